@@ -1,0 +1,3 @@
+from clustertool.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""C3's parallel commands."""

@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from clustertool.model.cluster import Cluster
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+yes_option = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
+
+
+def cluster_options(command: Command) -> Command:
+    """Adds the `file` and `lab` parameters that `open_cluster` takes."""
+    file = click.option(
+        "-f", "--file", metavar="FILE", help="The cluster file [$CLUSTERTOOL_FILE, else ./cluster.yml]."
+    )
+    lab = click.option("--lab", is_flag=True, help="Use the containers that stand in for the cluster.")
+    return file(lab(command))
+
+
+def open_cluster(file: str | None, lab: bool, *, contacts_nodes: bool) -> Cluster:
+    """`target: lab` trims the cluster only for commands that contact nodes; `--lab` always does."""
+    from clustertool.model.load import load_cluster
+    from clustertool.model.locate import find_cluster_file
+    from clustertool.model.rehearsal import rehearse
+
+    before_command = click.get_current_context().find_root().params
+    cluster = load_cluster(find_cluster_file(before_command.get("file") if file is None else file))
+    if lab or before_command.get("lab") or (contacts_nodes and cluster.target == "lab"):
+        return rehearse(cluster)
+    return cluster

@@ -1,0 +1,23 @@
+"""The errors that users see. Anything else that escapes is a bug."""
+
+from __future__ import annotations
+
+
+class ClustertoolError(Exception):
+    """The work failed, was declined or is locked."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n  hint: {self.hint}" if self.hint else self.message
+
+
+class UsageError(ClustertoolError):
+    """The command line or a file is wrong, and nothing was changed."""
+
+    exit_status = 2

@@ -1,0 +1,1 @@
+"""Run or copy on many nodes over held SSH connections."""

@@ -1,0 +1,1 @@
+"""Containers that stand in for a cluster."""

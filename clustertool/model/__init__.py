@@ -1,0 +1,1 @@
+"""cluster.yml as a frozen, typed Cluster."""

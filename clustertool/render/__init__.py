@@ -1,0 +1,1 @@
+"""A Cluster and its roles as desired state. No effects."""
