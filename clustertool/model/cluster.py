@@ -1,0 +1,91 @@
+"""The resolved cluster: ranges expanded, defaults applied, references checked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from ipaddress import IPv4Network
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from clustertool.model import sections
+    from clustertool.model.problems import Problem
+
+BUILT_IN_GROUPS = ("boot", "sdb", "eslogin", "compute")
+DEFAULT_ACCOUNT = "default"
+
+
+@dataclass(frozen=True, slots=True)
+class Network:
+    name: str
+    subnet: IPv4Network
+    gateway: str | None
+    mtu: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """Nodes of one entry share their `interfaces` and `vars`, which nobody may change."""
+
+    name: str
+    groups: tuple[str, ...]
+    addresses: dict[str, str]
+    address: str
+    mac: str | None
+    os: str
+    arch: str | None
+    cpus: int | None
+    sockets: int | None
+    threads: int | None
+    memory: int | None  # MiB
+    gpus: tuple[sections.Gpu, ...]
+    switch: str | None
+    bmc: sections.Bmc | None
+    image: str | None
+    interfaces: dict[str, sections.Interface]
+    vars: dict[str, Any]
+    entry: str
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+@dataclass(frozen=True, repr=False)
+class Cluster:
+    name: str
+    target: str
+    path: Path
+    directory: Path  # holds roles/ and the files that cluster.yml names
+    home: Path  # holds secrets.vault and .clustertool
+    inputs: dict[str, bytes]
+    networks: dict[str, Network]
+    compute_network: str | None
+    nodes: dict[str, Node]
+    groups: dict[str, tuple[Node, ...]]
+    roles: dict[str, tuple[str, ...]]
+    vars: dict[str, Any]
+    users: dict[str, sections.User]
+    user_groups: dict[str, sections.UserGroup]
+    ssh: sections.Ssh
+    time: sections.Time
+    packages: sections.Packages
+    nat: sections.Nat
+    slurm: sections.Slurm
+    environment: sections.Environment
+    deploy: sections.Deploy
+    lab: sections.Lab
+    warnings: tuple[Problem, ...] = ()
+    unrehearsed: tuple[str, ...] = ()
+
+    @property
+    def state_dir(self) -> Path:
+        return self.home / ".clustertool" / self.name / self.target
+
+
+def group_nodes(nodes: Iterable[Node], declared: Iterable[str]) -> dict[str, tuple[Node, ...]]:
+    members: dict[str, list[Node]] = {group: [] for group in (*BUILT_IN_GROUPS, *declared)}
+    for node in nodes:
+        for group in node.groups:
+            members.setdefault(group, []).append(node)
+    return {group: tuple(found) for group, found in members.items()}

@@ -1,0 +1,101 @@
+"""From cluster.yml to a Cluster, or to every error in it."""
+
+from __future__ import annotations
+
+import gc
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from clustertool.model import ranges
+from clustertool.model.cluster import Cluster, group_nodes
+from clustertool.model.document import read_yaml
+from clustertool.model.files import SiteFiles
+from clustertool.model.mac_table import Row
+from clustertool.model.nodes import NodeBuilder, count_nodes, too_many_nodes
+from clustertool.model.problems import BadValueError, Place, Problems
+from clustertool.model.sections import ClusterFile
+from clustertool.model.selection import EVERY_NODE
+from clustertool.model.shape import read_shape
+from clustertool.model.slurm import check_accounts, resolve_partitions, resolve_switches
+from clustertool.model.source import Source
+from clustertool.model.users import resolve_users
+
+
+class Loaded(NamedTuple):
+    """A cluster, with what it takes to tell where each value came from."""
+
+    cluster: Cluster
+    source: Source
+    file: ClusterFile
+    mac_rows: dict[str, Row]
+
+
+def load_cluster(path: Path) -> Cluster:
+    return load_with_source(path).cluster
+
+
+def load_with_source(path: Path) -> Loaded:
+    # Loading makes millions of objects and no cycles; the collector's passes would double the time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _resolve(path, _read(path))
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _read(path: Path) -> Source:
+    files, problems = SiteFiles(path.parent), Problems()
+    try:
+        text = files.read(path.name)
+    except BadValueError as error:
+        raise problems.fatal(Place(str(path), 1), error.message, error.hint) from None
+    # Parsing that many entries takes seconds, so they are counted first by the key that each one needs.
+    if text.count("addresses") > ranges.MAX_NODES:
+        entries = re.sub(r"#.*", "", text).count("addresses")
+        if entries > ranges.MAX_NODES:
+            raise problems.fatal(Place(str(path), 1), *too_many_nodes())
+    source = Source(read_yaml(text, str(path), problems), files, problems)
+    count_nodes(source)
+    return source
+
+
+def _resolve(path: Path, source: Source) -> Loaded:
+    file = read_shape(source)
+    builder = NodeBuilder(source, file)
+    builder.build()
+    groups = group_nodes(builder.nodes.values(), (group for group in file.groups if group != EVERY_NODE))
+    check_accounts(source, file.slurm)
+    slurm = {
+        "partitions": resolve_partitions(source, file.slurm, builder.nodes, groups),
+        "switches": resolve_switches(source, file.slurm, builder.samples),
+    }
+    directory = path.parent.resolve()
+    cluster = Cluster(
+        name=file.name,
+        target=file.target,
+        path=directory / path.name,
+        directory=directory,
+        home=directory,
+        inputs=source.files.contents,
+        networks=builder.addresses.networks,
+        compute_network=builder.compute_network,
+        nodes=builder.nodes,
+        groups=groups,
+        roles=file.roles,
+        vars=file.vars,
+        users=resolve_users(source, file),
+        user_groups=file.user_groups,
+        ssh=file.ssh,
+        time=file.time,
+        packages=file.packages,
+        nat=file.nat,
+        slurm=file.slurm.model_copy(update=slurm),
+        environment=file.environment,
+        deploy=file.deploy,
+        lab=file.lab,
+    )
+    source.problems.raise_any()
+    return Loaded(cluster, source, file, builder.macs.rows)

@@ -1,0 +1,139 @@
+"""What the lab runs in place of a cluster: a few nodes of each kind, and nothing from outside."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+from clustertool.model import ranges
+from clustertool.model.cluster import Cluster, Node, group_nodes
+from clustertool.model.sections import Slurm
+
+# Up to this many nodes, every entry is rehearsed; beyond it, entries that look alike count as one range.
+SMALL_LAB = 16
+LAB_OS = {"el9": "debian13"}
+_SIZES = ("cpus", "sockets", "threads", "memory")
+_HARDWARE = {
+    "arch": "architecture (the host's is used)",
+    **dict.fromkeys(_SIZES, "declared CPUs and memory (the containers' own are used)"),
+    "gpus": "GPUs",
+    "bmc": "BMCs",
+    "interfaces": "interfaces",
+}
+
+
+def rehearse(cluster: Cluster) -> Cluster:
+    """Rehearsing a rehearsal changes nothing."""
+    kept = _choose_nodes(cluster)
+    nodes = {node.name: _stand_in(node) for node in kept}
+    notes = (*cluster.unrehearsed, *_node_notes(cluster, kept), *_outside_notes(cluster))
+    return replace(
+        cluster,
+        target="lab",
+        nodes=nodes,
+        groups=group_nodes(nodes.values(), cluster.groups),
+        networks={name: replace(each, gateway=None, mtu=None) for name, each in cluster.networks.items()},
+        time=cluster.time.model_copy(update={"servers": ()}),
+        packages=cluster.packages.model_copy(update={"proxy": None, "repositories": {}, "pins": {}}),
+        slurm=_trim_slurm(cluster.slurm, nodes),
+        deploy=cluster.deploy.model_copy(update={"user": None}),
+        unrehearsed=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _choose_nodes(cluster: Cluster) -> list[Node]:
+    limit = cluster.lab.nodes_per_range
+    kept = _first_of_each(((node.entry, node) for node in cluster.nodes.values()), limit)
+    if len(kept) > SMALL_LAB:
+        kept = _first_of_each(((_kind(node), node) for node in kept), limit)
+    if len(kept) > SMALL_LAB:  # a group for each rack, say
+        kept = _first_of_each(((_kind(node, _groups_with_effect(cluster)), node) for node in kept), limit)
+    return kept
+
+
+def _groups_with_effect(cluster: Cluster) -> set[str]:
+    return {"boot", "sdb", "eslogin", "compute", *cluster.roles, *cluster.packages.install}
+
+
+def _kind(node: Node, groups: set[str] | None = None) -> Hashable:
+    counted = frozenset(node.groups) if groups is None else frozenset(groups.intersection(node.groups))
+    return counted, frozenset(node.addresses), LAB_OS.get(node.os, node.os)
+
+
+def _first_of_each(nodes: Iterable[tuple[Hashable, Node]], limit: int) -> list[Node]:
+    seen: Counter[Hashable] = Counter()
+    kept = []
+    for kind, node in nodes:
+        seen[kind] += 1
+        if seen[kind] <= limit:
+            kept.append(node)
+    return kept
+
+
+def _stand_in(node: Node) -> Node:
+    # Sizes left out are observed, so Slurm is told what the container really has.
+    return replace(
+        node,
+        os=LAB_OS.get(node.os, node.os),
+        arch=None,
+        cpus=None,
+        sockets=None,
+        threads=None,
+        memory=None,
+        gpus=(),
+        bmc=None,
+        interfaces={},
+    )
+
+
+def _trim_slurm(slurm: Slurm, nodes: dict[str, Node]) -> Slurm:
+    partitions = {
+        name: partition.model_copy(update={"nodes": tuple(each for each in partition.nodes if each in nodes)})
+        for name, partition in slurm.partitions.items()
+    }
+    parents = {child: name for name, children in slurm.switches.items() for child in children}
+    live = set()
+    for node in nodes.values():
+        switch = node.switch
+        while switch and switch not in live:
+            live.add(switch)
+            switch = parents.get(switch)
+    switches = {
+        name: tuple(child for child in children if child in live)
+        for name, children in slurm.switches.items()
+        if name in live
+    }
+    return slurm.model_copy(update={"partitions": partitions, "switches": switches, "version": None})
+
+
+def _node_notes(cluster: Cluster, kept: list[Node]) -> Iterable[str]:
+    if left_out := len(cluster.nodes) - len(kept):
+        yield f"{left_out:,} of {len(cluster.nodes):,} nodes (lab.nodes_per_range is {cluster.lab.nodes_per_range})"
+    affected: dict[str, list[str]] = {}
+    for node in kept:
+        if node.os in LAB_OS:
+            affected.setdefault(f"{node.os} (run as {LAB_OS[node.os]})", []).append(node.name)
+        for attribute, label in _HARDWARE.items():
+            if getattr(node, attribute):
+                affected.setdefault(label, []).append(node.name)
+    for label, names in affected.items():
+        yield f"{label}: {ranges.fold(names)}"
+
+
+def _outside_notes(cluster: Cluster) -> Iterable[str]:
+    networks = cluster.networks.values()
+    left_out: dict[str, Iterable[str | None]] = {
+        "gateways": [network.gateway for network in networks],
+        "the MTU of networks": [network.name for network in networks if network.mtu],
+        "time servers": cluster.time.servers,
+        "the package proxy": [cluster.packages.proxy],
+        "package repositories": cluster.packages.repositories,
+        "package pins": cluster.packages.pins,
+        "the Slurm version (the distribution's is used)": [cluster.slurm.version],
+        "the deploy user (root is used)": [cluster.deploy.user],
+        "outbound NAT beyond the lab (its rules are loaded)": [rule.to for rule in cluster.nat.outbound],
+    }
+    for label, items in left_out.items():
+        if listed := ", ".join(filter(None, items)):
+            yield f"{label}: {listed}"

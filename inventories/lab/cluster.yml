@@ -1,0 +1,38 @@
+# A small cluster in containers: `clustertool deploy` starts and configures it.
+version: 1
+name: demo
+target: lab                 # lab: containers on this machine; hardware: real nodes, over SSH
+
+networks:
+  login:   {subnet: 10.10.1.0/24}
+  compute: {subnet: 10.10.16.0/20}
+
+nodes:
+  boot:   {groups: [boot],    addresses: {login: 10.10.1.2, compute: 10.10.16.2}}
+  sdb:    {groups: [sdb],     addresses: {login: 10.10.1.3, compute: 10.10.16.3}}
+  login1: {groups: [eslogin], addresses: {login: 10.10.1.11}, mac: 52:54:00:12:34:56}
+  nid[00001-00002]:
+    groups: [compute]
+    addresses: {compute: 10.10.17.1}    # the first node's; the others count up
+    macs: macs.csv                      # columns name, mac
+
+roles:                                  # the site's own, from roles/ beside this file
+  compute: [motd]
+
+users:
+  user1:  {uid: 2001, accounts: [physics]}
+  user2:  {uid: 2002, accounts: [chemistry]}
+  staff1: {uid: 2003, accounts: [physics, chemistry], admin: true}
+
+slurm:
+  accounts:
+    physics:   {description: Physics}
+    chemistry: {description: Chemistry}
+
+environment:
+  variables:
+    CLUSTER_NAME: demo
+    OMP_NUM_THREADS: 1
+  aliases:
+    sq: squeue --me
+  scripts: [scripts/scratch.sh]
