@@ -1,0 +1,1 @@
+config_directory: /etc/mysql/mariadb.conf.d

@@ -1,0 +1,2 @@
+packages: ["{{ distro.packages }}"]
+services: {slurmd: running}

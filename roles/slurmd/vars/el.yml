@@ -1,0 +1,1 @@
+packages: [slurm-slurmd]

@@ -1,0 +1,1 @@
+packages: [slurmdbd, iproute2]

@@ -1,0 +1,1 @@
+packages: ["{{ software.packages(node.groups) }}"]

@@ -1,0 +1,1 @@
+packages: [openssh-clients, openssh-keysign]

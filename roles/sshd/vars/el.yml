@@ -1,0 +1,3 @@
+sshd: sshd
+# The version of OpenSSH depends on the minor release.
+penalties: probe

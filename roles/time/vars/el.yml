@@ -1,0 +1,3 @@
+service: chronyd
+config: /etc/chrony.conf
+drift_file: /var/lib/chrony/drift
