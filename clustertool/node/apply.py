@@ -1,0 +1,186 @@
+"""Makes a node match its roles, one role at a time.
+
+Whatever a step makes necessary is written to the journal before the step is taken, so a deploy that is
+cut off anywhere is completed by the next.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from clustertool.node import commands, debts, entries, journal, units
+from clustertool.node.change import Change
+from clustertool.node.failure import Failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from clustertool.node.guard import Guard
+    from clustertool.node.wire import Outcome, RoleOrder
+
+DAEMON_RELOAD = "systemctl daemon-reload"
+COMMAND_NOT_FOUND = 127
+SETTLE_SECONDS = 0.3
+
+
+def apply(orders: list[RoleOrder], name: str, canary: bool, guard_script: str, guard_seconds: int) -> Outcome:
+    """Stops after a guarded role, since the controller has to confirm that one first."""
+    outcome: Outcome = {"done": [], "unfinished": []}
+    with journal.Lock(create=True):
+        for order in orders:
+            applier = _Applier(order, name)
+            try:
+                applier.prepare(guard_script, guard_seconds)
+                if not applier.commit(canary):
+                    outcome["unfinished"].append(order["role"]["name"])
+            except (Failure, OSError) as error:
+                outcome["error"] = Failure.describe(error)
+                if applier.guard:
+                    applier.guard.undo()
+                    outcome["error"] += "\nthe role's changes were undone"
+                break
+            if applier.guard:
+                outcome["guard"] = applier.guard.folder
+                break
+            outcome["done"].append(order["role"]["name"])
+    return outcome
+
+
+class _Applier:
+    def __init__(self, order: RoleOrder, node: str) -> None:
+        self.order = order
+        self.role = order["role"]
+        self.journal = journal.Journal()
+        self.journal.deployed_as = node
+        self.guard: Guard | None = None
+        self.started: list[str] = []
+
+    def prepare(self, guard_script: str, guard_seconds: int) -> None:
+        self.change = Change(self.order, self.journal)
+        self.change.validate()
+        self.retiring = [name for name in self.order["retiring"] if name in self.journal.services]
+        self.units = units.inspect([*self.role["services"], *self.retiring])
+        if self.change.guarded:
+            from clustertool.node.guard import Guard
+
+            self.guard = Guard(self.change, self.units, self.journal.path, guard_script, guard_seconds)
+
+    def commit(self, canary: bool) -> bool:
+        """False if a check is left for the role's Ansible tasks."""
+        self._record()
+        self._retire()
+        self._replace_files()
+        try:
+            self._pay_and_start()
+        finally:
+            self.journal.save()
+        finished = self._check()
+        if self.guard or (canary and self.started):
+            time.sleep(SETTLE_SECONDS)  # A daemon may give up on its new configuration just after it starts.
+        running = [name for name in self.started if self.role["services"].get(name) == "running"]
+        for name, unit in units.inspect(running).items():
+            if not unit.active:
+                raise units.failure(name, f"{name} stopped right after it was started", [])
+        return finished
+
+    def _record(self) -> None:
+        known, name = self.journal, self.role["name"]
+        for file, found in self.change.changed:
+            known.own(file, name, found)
+        for file in self.role["files"]:
+            if file["key"] in known.files:
+                known.own(file, name, None)
+        for path, entry in self.change.targets.items():
+            made = entries.missing_parents(path) if entry else []
+            known.made_folders += [folder for folder in made if folder not in known.made_folders]
+        for unit_name, wanted in self.role["services"].items():
+            unit = self.units[unit_name]
+            if unit.steps_to(wanted) or unit_name in known.services:
+                before = {"was_active": unit.active, "was_enabled": unit.enabled}
+                known.services.setdefault(unit_name, before)["role"] = name
+        if any(map(units.is_unit_file, self.change.targets)) and units.systemd_runs():
+            known.owe(name, "run", DAEMON_RELOAD)
+        for verb, argument in self.change.actions:
+            known.owe(name, verb, argument)
+        known.save()
+
+    def _retire(self) -> None:
+        """Before the files go, since stopping a unit may need them."""
+        for name in self.retiring:
+            owned = self.journal.services[name]
+            for verb in self.units[name].steps_back(owned["was_active"], owned["was_enabled"]):
+                units.control(verb, name)
+            del self.journal.services[name]
+
+    def _replace_files(self) -> None:
+        known = self.journal
+        entries.replace(self.change.targets)
+        present = [path for path, entry in self.change.targets.items() if entry]
+        if present and os.path.exists("/sys/fs/selinux/enforce"):
+            commands.require(["restorecon", "-i", "--", *known.made_folders, *present], "restorecon failed")
+        for key in self.change.leaving:
+            path = known.files.pop(key)["notes"]["path"]
+            for folder in sorted(known.made_folders, reverse=True):
+                in_use = any(key == folder or key.startswith(folder + "/") for key in known.files)
+                if path.startswith(folder + "/") and not in_use and entries.remove_if_empty(folder):
+                    known.made_folders.remove(folder)
+
+    def _pay_and_start(self) -> None:
+        # What a guard watches has to take effect while it watches.
+        due = debts.due(self.journal.owed, self.role, () if self.guard else self.order["deferred"])
+        for debt in [debt for debt in due if debts.is_void(debt, self.role)]:
+            due.remove(debt)
+            self.journal.owed.remove(debt)
+        runs = [debt for debt in due if debt["verb"] == "run"]
+        for debt in sorted(runs, key=lambda debt: debt["argument"] != DAEMON_RELOAD):
+            self._pay([debt], self._run, debt["argument"])
+        owed_units = [debt["argument"] for debt in due if debt not in runs]
+        now = units.inspect(list(dict.fromkeys([*self.role["services"], *owed_units])))
+        for name, unit in now.items():
+            owed = [debt for debt in due if debt not in runs and debt["argument"] == name]
+            wanted = self.role["services"].get(name)
+            steps = unit.steps_to(wanted) if wanted else []
+            if owed and unit.active and wanted != "stopped":
+                steps.append("restart" if any(debt["verb"] == "restart" for debt in owed) else "reload")
+            self._pay(owed, self._control, steps, name)
+
+    def _pay(self, owed: list[dict[str, Any]], action: Any, *arguments: object) -> None:
+        try:
+            action(*arguments)
+        except Failure:
+            for debt in owed:
+                debt["failed"] = True
+            raise
+        self.journal.owed = [debt for debt in self.journal.owed if debt not in owed]
+
+    def _run(self, command: str) -> None:
+        if not any(("run", command) in file["actions"] for file in self.role["files"]):
+            # Its file has left the role, and the program may have left with it.
+            command = f'(\n{command}\n); status=$?; [ "$status" = {COMMAND_NOT_FOUND} ] || exit "$status"'
+            commands.require(commands.shell(command), "a command failed after its file was removed")
+        else:
+            commands.require(commands.shell(command), f"`{command}` failed")
+
+    def _control(self, steps: list[str], name: str) -> None:
+        for verb in steps:
+            units.control("reload-or-restart" if verb == "reload" else verb, name)
+            if verb in ("start", "restart", "reload"):
+                self.started.append(name)
+
+    def _check(self) -> bool:
+        finished = True
+        for check in self.role["checks"]:
+            if not commands.run(commands.shell(check["command"]))[0]:
+                continue
+            if not check["fix"]:
+                finished = False
+                continue
+            verb, argument = check["fix"]
+            if verb == "run":
+                commands.require(commands.shell(argument), f"{check['name']}: the fix failed")
+            else:
+                self._control([verb], argument)
+            commands.require(commands.shell(check["command"]), f"{check['name']}: not so, even after the fix")
+        return finished

@@ -1,0 +1,94 @@
+"""Works out the new state of every path that a role's order touches, before any is touched."""
+
+from __future__ import annotations
+
+import os
+
+from clustertool.node import blocks, commands, entries, files, journal
+from clustertool.node.failure import Failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clustertool.node.wire import RoleOrder, WantedFile
+
+# Stands for the staging folder in validation commands.
+STAGED = "/var/lib/clustertool/node/staged"
+
+
+class Change:
+    def __init__(self, order: RoleOrder, known: journal.Journal) -> None:
+        self.role = order["role"]
+        self.targets: dict[str, entries.Entry | None] = {}
+        self.changed: list[tuple[WantedFile, entries.Entry | None]] = []
+        self.actions: list[tuple[str, str]] = []
+        self.guarded = False
+        self.leaving = [key for key in order["leaving"] if key in known.files]
+        for key in self.leaving:
+            self._give_back(key, known)
+        for file in self.role["files"]:
+            self._take(file, order["contents"].get(file["key"]))
+
+    def _current(self, path: str) -> entries.Entry | None:
+        return self.targets[path] if path in self.targets else entries.read(path)
+
+    def _give_back(self, key: str, known: journal.Journal) -> None:
+        owned = known.files[key]
+        notes = owned["notes"]
+        if notes["keep"]:
+            return
+        path = files.real_path(notes["path"], notes["kind"])
+        if notes["kind"] != "block":
+            self.targets[path] = known.original(key)
+        elif found := self._current(path):
+            rest = blocks.without(found.content, notes["role"], path)
+            self.targets[path] = found.holding(rest) if rest or owned["original"] else None
+        self.actions += [(verb, argument) for verb, argument in notes["actions"]]
+        self.guarded |= notes["guard"]
+
+    def _take(self, file: WantedFile, content: bytes | None) -> None:
+        name, kind = self.role["name"], file["kind"]
+        path = files.real_path(file["path"], kind)
+        found = self._current(path)
+        if not files.compare(file, name, found):
+            return
+        if content is None:
+            raise Failure(f"{file['path']} has changed since the plan was made; deploy again")
+        if kind == "absent":
+            self.targets[path] = None
+        elif kind == "block":
+            shared = found or self._entry(file, "file", b"")
+            self.targets[path] = shared.holding(
+                blocks.insert(shared.content, name, path, content, file["position"])
+            )
+        else:
+            self.targets[path] = self._entry(file, kind, content)
+        self.changed.append((file, found))
+        self.actions += file["actions"]
+        self.guarded |= file["guard"]
+
+    @staticmethod
+    def _entry(file: WantedFile, kind: str, content: bytes) -> entries.Entry:
+        uid, gid = files.number(file["owner"], "pwd"), files.number(file["group"], "grp")
+        if uid is None or gid is None:
+            missing = f"user {file['owner']}" if uid is None else f"group {file['group']}"
+            raise Failure(f"{file['path']}: there is no {missing}")
+        return entries.Entry(kind, content, file["mode"], uid, gid)
+
+    def validate(self) -> None:
+        """Shows the role's whole new set of files to its own programs."""
+        if not self.targets or not self.role["validate"]:
+            return
+        import shutil
+
+        shutil.rmtree(STAGED, ignore_errors=True)
+        try:
+            os.makedirs(STAGED, 0o700)
+            for file in sorted(self.role["files"], key=lambda file: file["path"]):
+                if entry := self._current(files.real_path(file["path"], file["kind"])):
+                    entries.create(STAGED + file["path"], entry)
+            for command in self.role["validate"]:
+                commands.require(commands.shell(command), f"no file was replaced, since `{command}` failed")
+        except Failure as failure:
+            raise Failure(str(failure).replace(STAGED, "")) from None
+        finally:
+            shutil.rmtree(STAGED, ignore_errors=True)

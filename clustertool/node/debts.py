@@ -1,0 +1,32 @@
+"""Which role pays a restart, a reload or a command that a changed file has made necessary."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+    from typing import Any
+
+    from clustertool.node.wire import WantedRole
+
+
+def due(owed: list[dict[str, Any]], role: WantedRole, deferred: Container[str]) -> list[dict[str, Any]]:
+    """A unit that a later role lists waits for that role, so a shared file lands everywhere first."""
+    return [
+        debt
+        for debt in owed
+        if (debt["role"] == role["name"] and (debt["verb"] == "run" or debt["argument"] not in deferred))
+        or (debt["verb"] != "run" and debt["argument"] in role["services"])
+    ]
+
+
+def is_void(debt: dict[str, Any], role: WantedRole) -> bool:
+    """An action that failed, and that the role has since dropped, must not block every later deploy."""
+    action = (debt["verb"], debt["argument"])
+    wanted = debt["argument"] in role["services"] or any(action in file["actions"] for file in role["files"])
+    return bool(debt["failed"]) and not wanted
+
+
+def empty_role(name: str) -> WantedRole:
+    """Stands for a role that has left the node."""
+    return {"name": name, "packages": [], "files": [], "validate": [], "services": {}, "checks": []}

@@ -1,0 +1,71 @@
+"""What a node is: its system, its size and its packages."""
+
+from __future__ import annotations
+
+import os
+
+from clustertool.node import commands
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clustertool.node.wire import Facts
+
+_ENTERPRISE_LINUX = ("rhel", "rocky", "almalinux", "centos", "ol")
+ADOPT_TIMEOUT = 30
+
+
+def _read(path: str) -> str:
+    with open(path, "rb") as file:
+        return file.read().decode()
+
+
+def facts() -> Facts:
+    release = dict(line.split("=", 1) for line in _read("/etc/os-release").splitlines() if "=" in line)
+    name, version = (release.get(key, "").strip("\"'") for key in ("ID", "VERSION_ID"))
+    return {
+        "os": ("el" if name in _ENTERPRISE_LINUX else name) + version.split(".")[0],
+        "hostname": os.uname().nodename.split(".")[0],
+        "memory": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
+        "cpus": os.sysconf("SC_NPROCESSORS_ONLN"),
+    }
+
+
+def size() -> dict[str, int]:
+    folder = "/sys/devices/system/cpu"
+    topologies = [f"{folder}/{name}/topology" for name in os.listdir(folder) if name[3:].isdigit()]
+    online = [topology for topology in topologies if os.path.exists(f"{topology}/thread_siblings_list")]
+    sockets, cores = (
+        len({_read(f"{topology}/{name}") for topology in online}) or 1
+        for name in ("physical_package_id", "thread_siblings_list")
+    )
+    known = facts()
+    threads = len(online) // cores if len(online) % cores == 0 else 1
+    return {"cpus": known["cpus"], "sockets": sockets, "threads": threads or 1, "memory": known["memory"]}
+
+
+def survey(adopt: dict[str, str]) -> dict[str, object]:
+    """The node's size, and in hex whatever each command finds to take over."""
+    found = {}
+    for name, command in adopt.items():
+        status, output = commands.run(commands.shell(command), ADOPT_TIMEOUT, errors=False)
+        if status == commands.TIMED_OUT:
+            raise TimeoutError(f"looking for an existing {name} took over {ADOPT_TIMEOUT} s")
+        if output.strip() and not status:
+            found[name] = output.hex()
+    return {"size": size(), "found": found}
+
+
+def installed_versions(names: list[str]) -> dict[str, str]:
+    if not names:
+        return {}
+    if os.path.exists("/var/lib/dpkg/status"):
+        query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n"]
+    else:
+        query = ["rpm", "--query", "--queryformat=installed %{NAME} %{VERSION}-%{RELEASE}\n"]
+    rows = (line.split() for line in commands.lines(commands.run([*query, "--", *names], errors=False)[1]))
+    return {row[1]: row[2] for row in rows if len(row) == 3 and row[0] == "installed"}
+
+
+def satisfies(installed: str, wanted: str) -> bool:
+    """`wanted` is empty, a whole version, or the start of one followed by `*`."""
+    return installed.startswith(wanted[:-1]) if wanted.endswith("*") else wanted in ("", installed)

@@ -1,0 +1,145 @@
+"""Finds every way in which a node differs from its bundle. Changes nothing."""
+
+from __future__ import annotations
+
+import marshal
+import os
+
+from clustertool.node import commands, debts, entries, files, journal, machine, units
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from clustertool.node.wire import Difference, Observation, WantedFile, WantedRole
+
+CHECK_TIMEOUT = 60
+CHECK_LINES = 50
+DIFF_LIMIT = 16 << 20
+
+
+def observe(bundle: list[bytes], only: list[str] | None) -> Observation:
+    """`bundle` is all of the node's roles, so that what is leaving can be told from what is not asked about."""
+    roles: list[WantedRole] = [marshal.loads(role) for role in bundle]
+    with journal.Lock(create=False):
+        observer = _Observer(roles, only)
+        found = {role["name"]: list(observer.differences(role)) for role in observer.roles}
+        kept = os.listdir(journal.HOME) if os.path.isdir(journal.HOME) else []
+        return {
+            "facts": machine.facts(),
+            "deployed_as": observer.journal.deployed_as,
+            "unconfirmed": [f"{journal.HOME}/{name}" for name in kept if name.startswith("guard-")],
+            "versions": observer.versions,
+            "roles": {name: differences for name, differences in found.items() if differences},
+        }
+
+
+def contents(wanted: list[tuple[str, str, str]]) -> list[str | None]:
+    """The text of each (path, kind, role), for diffs; None for what isn't text."""
+    texts: list[str | None] = []
+    for path, kind, role in wanted:
+        content = files.our_part(entries.read(files.real_path(path, kind)), kind, role, path) or b""
+        texts.append(None if b"\0" in content else content.decode(errors="replace"))
+    return texts
+
+
+class _Observer:
+    def __init__(self, bundle: list[WantedRole], only: list[str] | None) -> None:
+        self.journal = known = journal.Journal()
+        self.claimed = {file["key"] for role in bundle for file in role["files"]}
+        self.listed = {unit for role in bundle for unit in role["services"]}
+        self.later = {
+            role["name"]: {unit for later in bundle[index + 1 :] for unit in later["services"]}
+            for index, role in enumerate(bundle)
+        }
+        owners = [*(file["notes"] for file in known.files.values()), *known.services.values(), *known.owed]
+        departed = dict.fromkeys(owner["role"] for owner in owners if owner["role"] not in self.later)
+        roles = [*map(debts.empty_role, reversed(departed)), *bundle]
+        self.roles = [role for role in roles if only is None or role["name"] in only]
+        names = {package.split("=")[0] for role in self.roles for package in role["packages"]}
+        self.versions = machine.installed_versions(sorted(names))
+        self.units = units.inspect(sorted(self.listed | set(known.services)))
+
+    def differences(self, role: WantedRole) -> Iterator[Difference]:
+        yield from self._packages(role)
+        for file in role["files"]:
+            yield from self._file(file, role["name"])
+        yield from self._leaving(role["name"])
+        yield from self._services(role)
+        for check in role["checks"]:
+            status, output = commands.run(commands.shell(check["command"]), CHECK_TIMEOUT, errors=False)
+            if status:
+                yield {
+                    "kind": "check",
+                    "subject": check["name"],
+                    "lines": commands.lines(output)[:CHECK_LINES],
+                }
+                if check["fix"] and check["fix"][0] != "run":
+                    yield {"kind": "action", "subject": check["fix"][1], "summary": check["fix"][0]}
+
+    def _packages(self, role: WantedRole) -> Iterator[Difference]:
+        for package in role["packages"]:
+            name, _, version = package.partition("=")
+            if name not in self.versions:
+                yield {"kind": "package", "subject": package, "summary": "install"}
+            elif not machine.satisfies(self.versions[name], version):
+                yield {"kind": "package", "subject": package, "summary": f"replace {self.versions[name]} by"}
+
+    def _file(self, file: WantedFile, role: str) -> Iterator[Difference]:
+        found = entries.read(files.real_path(file["path"], file["kind"]))
+        owned = self.journal.files.get(file["key"])
+        summary = files.compare(file, role, found)
+        if not summary:
+            if owned and owned["notes"] != journal.notes(file, role):
+                yield {"kind": "record", "subject": file["path"]}
+            return
+        difference: Difference = {
+            "kind": "file",
+            "subject": file["key"],
+            "summary": summary,
+            "guard": file["guard"],
+        }
+        # Whatever its owner has kept private may hold a secret that we don't know of.
+        private = found and not found.mode & (0o044 if owned else 0o004)
+        content = files.our_part(found, file["kind"], role, file["path"])
+        if not (private or (owned and owned["notes"]["secret"]) or len(content or b"") > DIFF_LIMIT):
+            difference["digest"] = "" if content is None else entries.digest(content)
+        for verb, argument in file["actions"]:
+            self.journal.owe(role, verb, argument)
+        yield difference
+
+    def _leaving(self, role: str) -> Iterator[Difference]:
+        for key, owned in self.journal.files.items():
+            notes = owned["notes"]
+            if notes["role"] != role or key in self.claimed:
+                continue
+            if notes["keep"]:
+                summary = "stop managing"
+            else:
+                summary = "restore the original" if owned["original"] else "delete"
+                summary = "remove our block" if notes["kind"] == "block" else summary
+                for verb, argument in notes["actions"]:
+                    self.journal.owe(role, verb, argument)
+            yield {"kind": "removal", "subject": key, "summary": summary, "guard": notes["guard"]}
+
+    def _services(self, role: WantedRole) -> Iterator[Difference]:
+        at_rest = set()
+        for name, owned in self.journal.services.items():
+            if owned["role"] == role["name"] and name not in self.listed:
+                steps = self.units[name].steps_back(owned["was_active"], owned["was_enabled"])
+                yield {"kind": "retired", "subject": name, "summary": " and ".join(steps) or "stop managing"}
+                if steps:
+                    at_rest.add(name)
+        for name, wanted in role["services"].items():
+            steps = self.units[name].steps_to(wanted)
+            if steps:
+                yield {"kind": "service", "subject": name, "summary": " and ".join(steps)}
+            if "start" in steps or wanted == "stopped":
+                at_rest.add(name)
+        due = debts.due(self.journal.owed, role, self.later.get(role["name"], self.listed))
+        for debt in due:
+            self.journal.owed.remove(debt)
+        actions = ((debt["verb"], debt["argument"]) for debt in due if not debts.is_void(debt, role))
+        for verb, argument in dict.fromkeys(actions):
+            if verb == "run" or argument not in at_rest:
+                yield {"kind": "action", "subject": argument, "summary": verb}
