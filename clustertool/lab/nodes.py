@@ -1,0 +1,81 @@
+"""One stand-in node: a container that boots systemd."""
+
+from clustertool.errors import ClustertoolError
+from clustertool.lab import network
+from clustertool.lab.host import read_if_present, write_if_changed
+from clustertool.lab.layout import Place, StandIn
+from clustertool.lab.podman import MOST_PROCESSES, common_options, podman, remove
+from clustertool.lab.repository import Repository
+
+NODE_LABEL = "clustertool.node"
+BUILD_LABEL = "clustertool.build"
+# The network's for routes and nftables; SYS_ADMIN for systemd's mounts and cgroups; SYS_NICE for Slurm's
+# task/affinity; AUDIT_WRITE for sshd's terminals and sudo; SYS_PTRACE to see other users' sockets in /proc.
+CAPABILITIES = "NET_ADMIN,NET_RAW,SYS_ADMIN,SYS_NICE,SYS_CHROOT,SYS_PTRACE,AUDIT_WRITE"
+BOOT_SECONDS = 60
+SHUTDOWN_SECONDS = 30
+
+
+def create(place: Place, node: StandIn, image: str, repository: Repository, build: str) -> None:
+    place.namespace(node.name).touch()  # Podman looks for it now, though it is made at boot.
+    podman(
+        *("create", "--replace", f"--name={place.container(node.name)}", f"--hostname={node.name}"),
+        *common_options(place.id),
+        f"--label={NODE_LABEL}={node.name}",
+        f"--label={BUILD_LABEL}={build}",
+        f"--network=ns:{place.namespace(node.name)}",
+        "--dns=none",
+        # Podman's systemd mode would expose the host's own cgroups; lab-init mounts the node's instead.
+        *("--systemd=false", "--cgroupns=private", "--stop-signal=SIGRTMIN+3", "--env=container=podman"),
+        f"--cap-add={CAPABILITIES}",
+        "--security-opt=apparmor=unconfined",
+        f"--pids-limit={MOST_PROCESSES}",
+        *("--tmpfs=/run:exec,mode=755", "--tmpfs=/run/lock:mode=1777"),
+        f"--volume={place.home_volume}:/home",
+        f"--volume={place.state_link}/nodes/{node.name}:/.lab/node:ro",
+        *repository.volumes,
+        *(image, "/usr/local/sbin/lab-init"),
+    )
+
+
+def is_wired_as(place: Place, node: StandIn) -> bool:
+    """Whether the node finished booting with these very links."""
+    return read_if_present(place.runtime / f"{node.name}.booted") == repr(node.links)
+
+
+def boot(place: Place, node: StandIn) -> None:
+    """Shuts the node down first if it is running."""
+    container = place.container(node.name)
+    _shut_down(place, node.name)
+    network.plug_in(place, node)
+    podman("start", container)
+    _wait_for_systemd(place, node)
+    write_if_changed(place.runtime / f"{node.name}.booted", repr(node.links))
+
+
+def destroy(place: Place, name: str) -> None:
+    (place.runtime / f"{name}.booted").unlink(missing_ok=True)
+    remove(place.container(name))
+    network.unplug(place, name)
+
+
+def _shut_down(place: Place, name: str) -> None:
+    (place.runtime / f"{name}.booted").unlink(missing_ok=True)
+    podman("stop", f"--time={SHUTDOWN_SECONDS}", place.container(name))
+
+
+def _wait_for_systemd(place: Place, node: StandIn) -> None:
+    """Until sshd listens. Other units may wait for nodes that are not up yet, so they get only a while."""
+    container = place.container(node.name)
+    script = (
+        f"timeout {BOOT_SECONDS} sh -c 'until systemctl -q is-active ssh.service; do sleep 0.1; done' 2>/dev/null"
+        " || { systemctl --no-pager status ssh.service; exit 1; }\n"
+        "timeout 20 systemctl -q is-system-running --wait; true"
+    )
+    try:
+        podman("exec", container, "sh", "-c", script)
+    except ClustertoolError as error:
+        raise ClustertoolError(
+            f"{node.name} did not boot as far as sshd: {error.message}",
+            f"see `podman logs {container}` and `podman exec {container} journalctl -b`",
+        ) from None

@@ -1,0 +1,122 @@
+"""A container lab for tests, driven through the `clustertool` command as a user would drive it."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
+
+from clustertool.model.load import load_cluster
+from clustertool.model.rehearsal import rehearse
+from clustertool.resources import INVENTORIES
+
+PROGRAMS = Path(sys.executable).parent
+
+
+class Lab:
+    def __init__(self, folder):
+        self.folder = Path(folder).absolute()
+        self.file = self.folder / "cluster.yml"
+        self.env = {
+            **os.environ,
+            "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}",
+            "CLUSTERTOOL_FILE": str(self.file),
+        }
+
+    @classmethod
+    def copy_of(cls, inventory, folder):
+        """`inventory` is an example's name, such as "lab", or a path."""
+        leave_out = shutil.ignore_patterns(".clustertool")
+        shutil.copytree(INVENTORIES / inventory, folder, ignore=leave_out, dirs_exist_ok=True)
+        return cls(folder)
+
+    @classmethod
+    def from_text(cls, text, folder):
+        lab = cls(folder)
+        lab.folder.mkdir(parents=True, exist_ok=True)
+        lab.file.write_text(text)
+        return lab
+
+    @property
+    def cluster(self):
+        return rehearse(load_cluster(self.file))
+
+    @property
+    def ssh_config(self):
+        return self.cluster.state_dir / "ssh_config"
+
+    def clustertool(self, *args, check=True, timeout=900):
+        return self._run([PROGRAMS / "clustertool", *args], check, timeout)
+
+    def ssh(self, node, command, user="root", *, check=True, timeout=120, stdin=""):
+        """Runs a shell command on a node, over a new connection."""
+        return self._run(self.ssh_command(node, command, user), check, timeout, stdin)
+
+    def ssh_command(self, node, command, user="root"):
+        """For `subprocess.Popen`, where a session must stay open."""
+        return ["ssh", "-F", self.ssh_config, "-o", "LogLevel=ERROR", "-l", user, "--", node, command]
+
+    def wait_until(self, node, command, user="root", *, timeout=60):
+        """Repeats a command until it succeeds."""
+        deadline = time.monotonic() + timeout
+        while (done := self.ssh(node, command, user, check=False)).returncode != 0:
+            assert time.monotonic() < deadline, _describe(done)
+            time.sleep(0.3)
+        return done
+
+    def edit(self, change):
+        """`change` is given the file as a dictionary, with every scalar as text, and alters it in place."""
+        document = yaml.load(self.file.read_text(), yaml.BaseLoader)
+        change(document)
+        self.file.write_text(yaml.safe_dump(document, sort_keys=False))
+
+    @contextmanager
+    def edited(self, change):
+        """Puts the file back afterwards. Deploying, before and after, is up to the caller."""
+        original = self.file.read_bytes()
+        try:
+            self.edit(change)
+            yield self
+        finally:
+            self.file.write_bytes(original)
+
+    def up(self):
+        return self.clustertool("lab", "up")
+
+    def deploy(self, *args):
+        return self.clustertool("deploy", "--lab", "--yes", *args)
+
+    def down(self):
+        return self.clustertool("lab", "down")
+
+    def _run(self, command, check, timeout, stdin=""):
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, text=True, timeout=timeout, env=self.env, cwd=self.folder
+        )
+        assert not check or done.returncode == 0, _describe(done)
+        return done
+
+
+class LabTurns:
+    """Keeps to one lab at a time: starting one removes the one before."""
+
+    def __init__(self):
+        self.current = None
+
+    def give_to(self, lab):
+        self.end()
+        self.current = lab
+
+    def end(self):
+        if self.current:
+            self.current.down()
+        self.current = None
+
+
+def _describe(done):
+    return f"{shlex.join(map(str, done.args))} exited with {done.returncode}\n{done.stdout}{done.stderr}"
