@@ -1,0 +1,169 @@
+"""Runs one command on one host, and ends it there if it is cancelled."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import shlex
+import time
+from collections.abc import AsyncIterator, Callable
+
+from clustertool.fanout import resident_shell
+from clustertool.fanout.channel import STDERR, STDOUT, Channel, Failure, Sink, Splitter, Unreachable
+from clustertool.fanout.link import Link, ProgramLink, in_background
+from clustertool.fanout.resident_shell import ResidentShell
+
+GRACE = 2  # seconds from TERM to KILL
+_EARLY_OUTPUT = 1 << 16
+
+
+def as_root(link: Link, command: str, sudo: bool) -> str:
+    return f"sudo -n {command}" if sudo and link.route.user != "root" else command
+
+
+class Command:
+    """`sink` gets the output. With `merge`, stderr joins stdout on the host, so their order is kept."""
+
+    def __init__(
+        self,
+        link: Link,
+        text: str,
+        sink: Sink,
+        *,
+        sudo: bool = False,
+        merge: bool = False,
+        room: asyncio.Event | None = None,
+    ) -> None:
+        self._link = link
+        self._sudo = sudo and link.route.user != "root"
+        self._text = text
+        self._sink = sink
+        self._merge = merge
+        self._room = room  # While this is clear, the host is made to wait.
+        self._paused = False
+        self._resident = False
+        self._channel: Channel | None = None
+        self._kill: Callable[[str], str] | None = None
+        self._started = asyncio.Event()
+
+    async def run(self, stdin: AsyncIterator[bytes] | None = None) -> int:
+        try:
+            if stdin is None and not self._sudo and (status := await self._in_resident()) is not None:
+                return status
+            return await self._in_own_session(stdin)
+        except asyncio.CancelledError:
+            self._sink = lambda stream, data: None
+            self._room = None
+            await asyncio.shield(in_background(self._interrupt()))
+            raise
+
+    def _deliver(self, stream: int, data: bytes) -> None:
+        self._sink(stream, data)
+        if self._room and not self._room.is_set() and not self._paused and self._channel:
+            self._paused = True
+            self._channel.set_reading(False)
+            in_background(self._resume(self._room, self._channel))
+
+    async def _resume(self, room: asyncio.Event, channel: Channel) -> None:
+        while not room.is_set():
+            await room.wait()
+        self._paused = False
+        channel.set_reading(True)
+
+    async def _in_resident(self) -> int | None:
+        link = self._link
+        if not link.holds_residents or not resident_shell.suits(self._text):
+            return None
+        while link.has_bash:
+            shell: ResidentShell | None = link.take(resident_shell.KEY)
+            if shell and time.monotonic() - shell.born > resident_shell.MAX_AGE:
+                shell.channel.close()
+                continue
+            shell = shell or await ResidentShell.start(link)
+            if not shell:
+                link.has_bash = False
+                break
+            self._channel, self._resident = shell.channel, True
+            self._kill = lambda name: f"kill -{'USR1' if name == 'TERM' else 'USR2'} {shell.pid}"  # noqa: B023
+            self._started.set()
+            status = await shell.run(link, self._text, self._deliver, self._merge)
+            self._channel, self._kill, self._resident = None, None, False
+            self._started.clear()
+            if status is not None:
+                link.keep(resident_shell.KEY, shell)
+                return status
+        return None
+
+    async def _in_own_session(self, stdin: AsyncIterator[bytes] | None) -> int:
+        mark = f"_{os.urandom(8).hex()}:"
+        splitter = Splitter(mark.encode())
+        early = bytearray()  # What start-up files, or the transport, say before the command begins.
+
+        def receive(stream: int, data: bytes) -> None:
+            if not self._started.is_set():
+                if stream == STDERR and not isinstance(self._link, ProgramLink):
+                    return self._deliver(STDOUT if self._merge else stream, data)
+                before, pid, data = splitter.feed(data) if stream == STDOUT else (data, None, b"")
+                if stream == STDERR or not isinstance(self._link, ProgramLink):
+                    early.extend(before[: _EARLY_OUTPUT - len(early)])
+                if pid is None:
+                    return None
+                if pid.isdigit() and int(pid) > 1:  # sshd makes the login shell a process group's leader.
+                    self._kill = lambda name: as_root(self._link, f"kill -{name} -{int(pid)}", self._sudo)
+                self._started.set()
+                if early and isinstance(self._link, ProgramLink):
+                    self._deliver(STDOUT if self._merge else STDERR, bytes(early))
+            return self._deliver(STDOUT if self._merge else stream, data) if data else None
+
+        text = self._text
+        if self._sudo:
+            text = f"sudo -n /bin/sh -c {quote(text)}"
+        # Every login shell reads this the same way, tcsh and fish included.
+        self._channel = channel = await self._link.open(f"/bin/sh -c 'echo {mark}$PPID'; {text}", receive)
+        feeding = in_background(_feed(channel, stdin))
+        try:
+            status = await asyncio.shield(channel.ended)
+        finally:
+            feeding.cancel()
+        if not self._started.is_set():
+            if isinstance(self._link, ProgramLink) and status == 255:
+                raise Unreachable(" ".join(early.decode(errors="replace").replace("@", "").split()))
+            self._deliver(STDOUT if self._merge else STDERR, bytes(early + splitter.held))
+        if status is None:
+            raise Failure(self._link.loss)
+        return status
+
+    async def _interrupt(self) -> None:
+        channel = self._channel
+        if not channel:
+            return
+        with self._link, contextlib.closing(channel), contextlib.suppress(Failure, asyncio.TimeoutError):
+            channel.set_reading(True)
+            await asyncio.wait_for(self._signal(channel), 2 * GRACE + self._link.timeout)
+
+    async def _signal(self, channel: Channel) -> None:
+        if self._resident:
+            channel.write_eof()  # It leaves once its command has ended.
+        channel.ended.add_done_callback(lambda _: self._started.set())
+        await self._started.wait()
+        for name in ("TERM", "KILL"):
+            if self._kill and not channel.ended.done():
+                killer = await self._link.open(self._kill(name), lambda stream, data: None)
+                killer.write_eof()
+                await asyncio.wait([channel.ended], timeout=GRACE)
+
+
+def quote(text: str) -> str:
+    """One word for any login shell: tcsh does not take `!` or a newline literally even in single quotes."""
+    if "\n" not in text:
+        return shlex.quote(text).replace("!", "'\\!'")
+    escaped = text.replace("\\", "\\\\").replace("\n", "\\n")
+    return f"""'eval "$(printf %b "$0")"' {quote(escaped)}"""
+
+
+async def _feed(channel: Channel, stdin: AsyncIterator[bytes] | None) -> None:
+    if stdin:
+        async for data in stdin:
+            await channel.send(data)
+    channel.write_eof()

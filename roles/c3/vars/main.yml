@@ -1,0 +1,1 @@
+packages: [python3, python3-asyncssh, python3-clustershell]
