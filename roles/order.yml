@@ -31,3 +31,4 @@
 
 - {stage: rest, role: software, groups: [boot, sdb, eslogin, compute], when: cluster.packages.install}
 - {stage: rest, role: environment, groups: [eslogin, compute]}
+- {stage: rest, role: c3, groups: [boot, eslogin]}
