@@ -2,13 +2,14 @@
 
 import os
 import re
+import shutil
 import time
 from collections.abc import Collection
 from pathlib import Path
 
 from clustertool.errors import ClustertoolError
 from clustertool.lab.host import Report, make_shared_folder, run, write_if_changed
-from clustertool.lab.recipe import Recipe
+from clustertool.lab.recipe import Recipe, digest
 
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 INDEX_LIFETIME = 24 * 3600
@@ -55,6 +56,7 @@ class Archive:
                 ) from None
             self.report("The mirror is out of reach; using the cached index")
         else:
+            shutil.rmtree(self.root / "answers", ignore_errors=True)
             self.updated.touch()
         return self._fetch(packages, site_index)
 
@@ -84,7 +86,8 @@ class Archive:
         )
         self.root.chmod(0o700)  # A proxy's or mirror's address may hold a password.
         write_if_changed(
-            self.root / "apt.conf", "".join(f'{key} "{value}";\n' for key, value in settings.items()) + proxies
+            self.root / "apt.conf",
+            "".join(f'{key} "{value}";\n' for key, value in settings.items()) + proxies,
         )
         write_if_changed(
             self.root / "etc/apt/sources.list",
@@ -96,9 +99,14 @@ class Archive:
         return run(*command, env={"APT_CONFIG": str(self.root / "apt.conf")}, cwd=self.recipe.pool)
 
     def _fetch(self, packages: Collection[str], site_index: Path) -> list[str]:
-        versions = self._resolve(packages, site_index)
+        # Resolving takes seconds, and most labs ask for the same.
+        answer = self.root / "answers" / digest(site_index.read_text("utf-8"), *sorted(packages))
+        if not answer.exists():
+            versions = self._resolve(packages, site_index)
+            answer.parent.mkdir(exist_ok=True)
+            write_if_changed(answer, self._apt("apt-cache", "show", "--", *versions))
         entries = {}
-        for stanza in self._apt("apt-cache", "show", "--", *versions).strip().split("\n\n"):
+        for stanza in answer.read_text("utf-8").strip().split("\n\n"):
             name, version, arch = (field(stanza, key) for key in ("Package", "Version", "Architecture"))
             filename = f"{name}_{version.replace(':', '%3a')}_{arch}.deb"
             entries[f"{name}={version}"] = (self.recipe.pool / filename, stanza)
@@ -117,14 +125,14 @@ class Archive:
 
     def _resolve(self, packages: Collection[str], site_index: Path) -> list[str]:
         """NAME=VERSION of everything that an empty machine would install from Debian."""
-        site = site_index.read_text().strip()
+        site = site_index.read_text("utf-8").strip()
         options = ["--with-source", str(site_index)] if site else []
         try:
             steps = self._apt("apt-get", "install", "-qq", "-s", *options, "--", "?essential", *packages)
         except ClustertoolError as error:
             raise ClustertoolError(
                 f"the lab cannot provide the packages for {self.recipe.os}: {error.message}",
-                "check the names; put the .deb of a package that Debian lacks in packages/ beside the cluster file",
+                "check the names; for one that Debian lacks, put its .deb in packages/ beside cluster.yml",
             ) from None
         own = {(field(stanza, "Package"), field(stanza, "Version")) for stanza in site.split("\n\n")}
         chosen = set(re.findall(r"^Inst (\S+) \((\S+)", steps, re.MULTILINE))

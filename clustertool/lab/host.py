@@ -96,15 +96,15 @@ def locked(path: Path, report: Report, waiting_for: str) -> Iterator[None]:
 
 
 def read_if_present(path: Path) -> str:
-    return path.read_text() if path.exists() else ""
+    return path.read_text("utf-8") if path.exists() else ""
 
 
 def write_if_changed(path: Path, text: str) -> None:
     """Atomic, and readable on a node whatever the umask."""
-    if path.exists() and path.read_text() == text:
+    if path.exists() and path.read_text("utf-8") == text:
         return
     draft = path.with_name(f".{path.name}.new")
-    draft.write_text(text)
+    draft.write_text(text, "utf-8")
     draft.chmod(0o644)
     draft.replace(path)
 

@@ -13,7 +13,7 @@ RUN = Path("/run")
 
 @dataclass(frozen=True)
 class Place:
-    """Where one lab keeps things. Everything follows from the folder, so even a lab that lost it can be found."""
+    """Where one lab keeps things. All follows from the state's path, so nothing needs recording."""
 
     id: str
     state: Path
@@ -95,7 +95,9 @@ def lay_out(cluster: Cluster) -> Layout:
     entered = set()
     for node in cluster.nodes.values():
         if not node.addresses:
-            raise UsageError(f"{node.name} has no address, so the lab cannot connect it", "give it `addresses`")
+            raise UsageError(
+                f"{node.name} has no address, so the lab cannot connect it", "give it `addresses`"
+            )
         network = _entry_network(cluster, node)
         jump = _jump_host(cluster, node, network)
         if jump is None:
@@ -112,7 +114,9 @@ def _entry_network(cluster: Cluster, node: Node) -> str:
 def _jump_host(cluster: Cluster, node: Node, network: str) -> str | None:
     if network != cluster.compute_network or "boot" in node.groups:
         return None
-    gateways = (boot for boot in cluster.groups["boot"] if network in boot.addresses and len(boot.addresses) > 1)
+    gateways = (
+        boot for boot in cluster.groups["boot"] if network in boot.addresses and len(boot.addresses) > 1
+    )
     return next((boot.name for boot in gateways), None)
 
 

@@ -107,7 +107,9 @@ def restart(cluster: Cluster, names: Collection[str], report: Report) -> None:
         _boot(place, [layout.nodes[name] for name in names])
 
 
-def login_command(cluster: Cluster, name: str, user: str, command: Collection[str], terminal: bool) -> list[str]:
+def login_command(
+    cluster: Cluster, name: str, user: str, command: Collection[str], terminal: bool
+) -> list[str]:
     place, layout = _running_lab(cluster, [name])
     if not _is_ready(place, layout.nodes[name], _node_containers(place)):
         raise ClustertoolError(f"{name} is not running in the lab", "start it with `clustertool lab up`")
@@ -122,7 +124,9 @@ def _running_lab(cluster: Cluster, names: Collection[str]) -> tuple[Place, Layou
             raise UsageError(f"the lab has no node {name!r}", f"its nodes are {fold(list(layout.nodes))}")
     host.require_root()
     if not _exists(place):
-        raise ClustertoolError("the lab is not up", "start it with `clustertool lab up` or `clustertool deploy`")
+        raise ClustertoolError(
+            "the lab is not up", "start it with `clustertool lab up` or `clustertool deploy`"
+        )
     return place, layout
 
 
@@ -160,7 +164,9 @@ def _node_containers(place: Place) -> dict[str, podman.Container]:
 def _remove_unwanted(place: Place, builds: Mapping[str, str], report: Report) -> dict[str, podman.Container]:
     """Returns the containers that stay."""
     containers = _node_containers(place)
-    unwanted = [name for name, found in containers.items() if found.labels[nodes.BUILD_LABEL] != builds.get(name)]
+    unwanted = [
+        name for name, found in containers.items() if found.labels[nodes.BUILD_LABEL] != builds.get(name)
+    ]
     if unwanted:
         report(f"Removing {fold(unwanted)}")
     for name in unwanted:

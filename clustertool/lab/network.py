@@ -18,7 +18,9 @@ def build_switch(place: Place, layout: Layout) -> None:
     if not os.path.ismount(place.switch):
         _create_namespace(place.switch)
     present = {
-        device["ifname"]: {f"{a['local']}/{a['prefixlen']}" for a in device["addr_info"] if a["family"] == "inet"}
+        device["ifname"]: {
+            f"{a['local']}/{a['prefixlen']}" for a in device["addr_info"] if a["family"] == "inet"
+        }
         for device in json.loads(_inside(place.switch, "ip", "-json", "address"))
     }
     networks = {link.network for node in layout.nodes.values() for link in node.links}
@@ -28,9 +30,14 @@ def build_switch(place: Place, layout: Layout) -> None:
         if bridge not in present:
             # A fixed MAC, or the bridge would borrow a port's and change it when that node leaves.
             mac = "06:" + bytes.fromhex(digest(network)[:10]).hex(":")
-            commands += [f"link add {bridge} address {mac} type bridge", f"link set {bridge} addrgenmode none"]
+            commands += [
+                f"link add {bridge} address {mac} type bridge",
+                f"link set {bridge} addrgenmode none",
+            ]
         wanted = {layout.controller[network]} if network in layout.controller else set()
-        commands += [f"address del {old} dev {bridge}" for old in present.get(bridge, set()) - wanted]
+        for old in present.get(bridge, set()) - wanted:
+            _end_relays(place)  # Their connections would fall silent.
+            commands.append(f"address del {old} dev {bridge}")
         commands += [f"address replace {new} dev {bridge}" for new in wanted]
         commands.append(f"link set {bridge} up")
     unused = {name for name in present if name.startswith("br")} - {_bridge(name) for name in networks}
@@ -76,7 +83,14 @@ def tear_down(place: Place) -> None:
 
 def relay_command(place: Place, address: str) -> list[str]:
     """Joins stdin and stdout to a node's sshd."""
-    return ["nsenter", f"--net={place.switch}", "socat", "-b131072", "STDIO", f"TCP4:{address}:22,nodelay,connect-timeout=15"]
+    return [
+        "nsenter",
+        f"--net={place.switch}",
+        "socat",
+        "-b131072",
+        "STDIO",
+        f"TCP4:{address}:22,nodelay,connect-timeout=15",
+    ]
 
 
 def _end_relays(place: Place) -> None:
@@ -85,7 +99,9 @@ def _end_relays(place: Place) -> None:
         return
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            if (process / "ns/net").samefile(place.switch) and (process / "comm").read_text().startswith("socat"):
+            if (process / "ns/net").samefile(place.switch) and (process / "comm").read_text().startswith(
+                "socat"
+            ):
                 os.kill(int(process.name), signal.SIGKILL)
 
 

@@ -68,8 +68,8 @@ def _wait_for_systemd(place: Place, node: StandIn) -> None:
     """Until sshd listens. Other units may wait for nodes that are not up yet, so they get only a while."""
     container = place.container(node.name)
     script = (
-        f"timeout {BOOT_SECONDS} sh -c 'until systemctl -q is-active ssh.service; do sleep 0.1; done' 2>/dev/null"
-        " || { systemctl --no-pager status ssh.service; exit 1; }\n"
+        f"timeout {BOOT_SECONDS} sh -c 'until systemctl -q is-active ssh.service; do sleep 0.1; done'"
+        " 2>/dev/null || { systemctl --no-pager status ssh.service; exit 1; }\n"
         "timeout 20 systemctl -q is-system-running --wait; true"
     )
     try:

@@ -29,12 +29,14 @@ class Recipe:
     @property
     def fingerprint(self) -> str:
         files = sorted(path for path in self.folder.rglob("*") if path.is_file())
-        return digest(self.os, *(f"{path.relative_to(self.folder)}\0{path.read_text()}" for path in files))
+        return digest(
+            self.os, *(f"{path.relative_to(self.folder)}\0{path.read_text('utf-8')}" for path in files)
+        )
 
 
 def load_recipe(os_name: str) -> Recipe:
     folder = IMAGES / "lab"
-    recipe = yaml.safe_load((folder / "recipe.yml").read_text())
+    recipe = yaml.safe_load((folder / "recipe.yml").read_text("utf-8"))
     if os_name not in recipe["suites"]:
         raise UsageError(
             f"the lab has no image for {os_name}", f"it can stand in for {' and '.join(recipe['suites'])}"

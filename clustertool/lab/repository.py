@@ -35,7 +35,9 @@ class Repository:
         return self.folder / "site" / "Packages"
 
     def site_packages(self) -> set[str]:
-        return {field(stanza, "Package") for stanza in self.site_index.read_text().split("\n\n")} - {""}
+        return {field(stanza, "Package") for stanza in self.site_index.read_text("utf-8").split("\n\n")} - {
+            ""
+        }
 
     def update(self, packages: Collection[str], site_folder: Path, report: Report) -> None:
         for name in packages:
@@ -43,7 +45,9 @@ class Repository:
                 raise UsageError(f"{name!r} is not the name of a Debian package")
         wanted = sorted({*packages, *self.recipe.packages})
         files = sorted([*site_folder.glob("*.deb"), *(site_folder / self.recipe.os).glob("*.deb")])
-        request = digest(*wanted, *(f"{file} {file.stat().st_size} {file.stat().st_ctime_ns}" for file in files))
+        request = digest(
+            *wanted, *(f"{file} {file.stat().st_size} {file.stat().st_ctime_ns}" for file in files)
+        )
         stamp = self.folder / "request"
         if read_if_present(stamp) == request and self.recipe.pool.exists():
             return

@@ -44,7 +44,7 @@ def lab(_turns, tmp_path_factory):
 
 @pytest.fixture
 def own_lab(lab_turns, tmp_path):
-    """`own_lab("single")` copies an example, and `own_lab(text=...)` writes a file. Neither starts the lab."""
+    """`own_lab("single")` copies an example; `own_lab(text=...)` writes a file. Neither starts the lab."""
 
     def make(inventory=None, *, text=None):
         folder = tmp_path / "cluster"

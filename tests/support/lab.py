@@ -96,7 +96,13 @@ class Lab:
 
     def _run(self, command, check, timeout, stdin=""):
         done = subprocess.run(
-            command, input=stdin, capture_output=True, text=True, timeout=timeout, env=self.env, cwd=self.folder
+            command,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            env=self.env,
+            cwd=self.folder,
         )
         assert not check or done.returncode == 0, _describe(done)
         return done
@@ -113,9 +119,9 @@ class LabTurns:
         self.current = lab
 
     def end(self):
-        if self.current:
-            self.current.down()
-        self.current = None
+        lab, self.current = self.current, None
+        if lab:
+            lab.down()
 
 
 def _describe(done):
