@@ -1,0 +1,2 @@
+def test_no_unit_has_failed(host):
+    assert host.check_output("systemctl --failed --no-legend") == ""
