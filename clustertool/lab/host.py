@@ -27,6 +27,8 @@ PACKAGE_OF_PROGRAM = {
     "unshare": "util-linux",
 }
 ERROR_LINES = 15
+INOTIFY_LIMIT = Path("/proc/sys/fs/inotify/max_user_instances")
+INOTIFY_PER_NODE = 10
 
 _held_lock: ContextVar[int] = ContextVar("held_lock", default=subprocess.DEVNULL)
 
@@ -46,6 +48,16 @@ def require_programs() -> None:
         raise ClustertoolError(
             f"the lab needs programs that are not on PATH: {', '.join(missing)}",
             f"on Debian or Ubuntu: apt-get install {' '.join(packages)}",
+        )
+
+
+def require_room_for(nodes: int) -> None:
+    """Every node's systemd counts against the host's root, and fails obscurely past the limit."""
+    limit, needed = int(INOTIFY_LIMIT.read_text()), nodes * INOTIFY_PER_NODE
+    if needed > limit:
+        raise ClustertoolError(
+            f"{nodes} lab nodes need about {needed} inotify instances, and this host allows {limit}",
+            f"sysctl -w fs.inotify.max_user_instances={limit + needed}, or lower lab.nodes_per_range",
         )
 
 

@@ -36,6 +36,7 @@ def up(cluster: Cluster, packages: Mapping[str, Collection[str]], report: Report
     }
     host.require_root()
     host.require_programs()
+    host.require_room_for(len(layout.nodes))
     with _exclusive(place, report):
         _prepare_state(place, cluster.home / cluster.path.name)
         for name, repository in repositories.items():

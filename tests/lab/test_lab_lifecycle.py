@@ -122,6 +122,19 @@ def test_a_lab_whose_state_was_deleted_is_made_anew(own_lab):
     lab.ssh("n1", "apt-get update")
 
 
+def test_nodes_keep_their_disks_when_the_host_loses_what_was_in_memory(own_lab):
+    lab = own_lab(text=TWO_NODES)
+    lab.up()
+    lab.ssh("n1", "touch /root/kept /home/kept")
+    place = place_of(lab.cluster)
+    output("podman", "stop", "--time=0", place.container("n1"), place.container("n2"))
+    output("umount", *place.runtime.glob("*.net"))
+    shutil.rmtree(place.runtime)
+    assert not lifecycle.is_up(lab.cluster)
+    lab.up()
+    lab.ssh("n1", "test -e /root/kept && test -e /home/kept")
+
+
 def test_down_needs_neither_a_valid_file_nor_the_same_name(own_lab):
     lab = own_lab(text=TWO_NODES)
     before = host_state()
