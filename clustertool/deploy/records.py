@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from clustertool.errors import ClustertoolError
 from clustertool.model.cluster import Cluster
+from clustertool.node.entries import write_private
 
 FORMAT = 1
 
 
 @dataclass
 class Records:
-    cluster: str = ""
     sizes: dict[str, dict[str, int]] = field(default_factory=dict)
     remembered: dict[str, str] = field(default_factory=dict)
     public_keys: dict[str, str] = field(default_factory=dict)
@@ -42,12 +41,7 @@ def cached_records(cluster: Cluster) -> Records:
 
 
 def write_state(cluster: Cluster, name: str, content: bytes) -> None:
-    write_atomically(cluster.state_dir / name, content)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    from clustertool.node.entries import write_private
-
+    path = cluster.state_dir / name
     if not path.exists() or path.read_bytes() != content:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        write_private(str(path.absolute()), content)
+        write_private(str(path), content)

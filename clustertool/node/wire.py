@@ -70,7 +70,6 @@ class RoleOrder(TypedDict):
     leaving: list[str]
     retiring: list[str]
     deferred: list[str]  # units that a later role restarts
-    listed: list[str]  # units that any of the node's roles lists
 
 
 class Outcome(TypedDict, total=False):

@@ -1,0 +1,68 @@
+"""Prints plans and their results."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+JOBS_SHOWN = 10
+_ADD, _CHANGE, _REMOVE = ("+", "green"), ("~", "yellow"), ("-", "red")
+
+
+def echo(lines: Iterator[str] | list[str], err: bool = False) -> None:
+    if text := "\n".join(lines):
+        click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def plan_lines(report: dict[str, Any], full: bool) -> Iterator[str]:
+    for change in report["changes"]:
+        note = "  (an ordinary Ansible role: no diffs, and outside rollback)" * change["outside_rollback"]
+        yield click.style(f"{change['role']} on {change['nodes']}", bold=True) + note
+        for item in change["items"]:
+            yield _headline(item)
+            yield from (
+                f"      {diff_line(line) if item['kind'] == 'file' else line}" for line in item["lines"]
+            )
+    if jobs := report["jobs"]:
+        yield click.style(f"Running jobs that this touches: {len(jobs)}", bold=True)
+        shown = jobs if full else jobs[:JOBS_SHOWN]
+        yield from (f"  job {job['id']} of {job['user']} on {job['nodes']}" for job in shown)
+        yield from [f"  and {len(jobs) - len(shown)} more, which --full shows"] * (len(jobs) > len(shown))
+    yield from (click.style(f"Warning: {warning}", fg="yellow") for warning in report["warnings"])
+    yield from failure_lines("Unknown", report["unknown"])
+    for key, label in (("changed", "To change"), ("in_sync", "In sync")):
+        if report[key]:
+            yield f"{label}: {report[key]}"
+
+
+def failure_lines(label: str, failures: list[dict[str, str]]) -> Iterator[str]:
+    for failure in failures:
+        role = f", role {failure['role']}" if failure["role"] else ""
+        yield click.style(f"{label}: {failure['nodes']}{role}", fg="red", bold=True)
+        yield from (f"  {line}" for line in failure["cause"].splitlines())
+
+
+def diff_line(line: str) -> str:
+    colour = {"+": "green", "-": "red"}.get(line[:1])
+    return click.style(line, fg=colour) if colour else line
+
+
+def _headline(item: dict[str, Any]) -> str:
+    kind, subject, summary = item["kind"], item["subject"], item["summary"]
+    if kind in ("package", "service", "action", "retired"):
+        sign = _ADD if summary == "install" else _REMOVE if kind == "retired" else _CHANGE
+        first, *others = subject.strip().splitlines()
+        text = f"{summary} {'package ' * (kind == 'package')}{first}{' ...' * bool(others)}"
+    elif kind == "check":
+        sign, text = _CHANGE, f"make sure: {subject}"
+    elif kind == "record":
+        sign, text = _CHANGE, f"{subject} (only how it is managed)"
+    else:
+        sign = (
+            _ADD if summary == "create" else _REMOVE if kind == "removal" or summary == "delete" else _CHANGE
+        )
+        text = subject if summary in ("create", "content") else f"{subject} ({summary})"
+    return click.style(f"  {sign[0]} {text}", fg=sign[1]) + "  [guarded]" * item["guarded"]

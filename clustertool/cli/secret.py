@@ -1,0 +1,79 @@
+"""`clustertool secret`."""
+
+import sys
+
+import click
+
+from clustertool.cli.options import cluster_options, open_cluster
+from clustertool.errors import UsageError
+
+MAX_BYTES = 1 << 20
+
+
+@click.group()
+def secret() -> None:
+    """Keep secrets in the vault, for roles to use. No command prints one.
+
+    \b
+    Example:
+      clustertool secret set licence_key < licence.dat
+    """
+
+
+@secret.command("list")
+@cluster_options
+def list_names(file: str | None, lab: bool) -> None:
+    """List the names of the secrets.
+
+    \b
+    Example:
+      clustertool secret list
+    """
+    from clustertool.secrets.vault import Vault
+
+    for name in sorted(Vault(open_cluster(file, lab, contacts_nodes=True)).read()):
+        click.echo(name)
+
+
+@secret.command("set")
+@click.argument("name")
+@cluster_options
+def set_value(name: str, file: str | None, lab: bool) -> None:
+    """Store a secret, typed at the prompt or read from stdin. The next deploy hands it out.
+
+    A single line of text is stored without its line end; anything else byte for byte.
+
+    \b
+    Example:
+      clustertool secret set ldap_password
+    """
+    from clustertool.secrets.kinds import as_entered
+    from clustertool.secrets.vault import Vault
+
+    vault = Vault(open_cluster(file, lab, contacts_nodes=True))
+    if sys.stdin.isatty():
+        value = click.prompt(name, hide_input=True, confirmation_prompt=True, err=True).encode()
+    else:
+        value = sys.stdin.buffer.read(MAX_BYTES + 1)
+    if not as_entered(value) or len(value) > MAX_BYTES:
+        raise UsageError(f"a secret holds from 1 byte to {MAX_BYTES >> 20} MiB; nothing was stored")
+    click.echo(f"Stored {name}. {vault.update({name: as_entered(value)})}".strip(), err=True)
+
+
+@secret.command("rm")
+@click.argument("name")
+@cluster_options
+def remove(name: str, file: str | None, lab: bool) -> None:
+    """Remove a secret from the vault. One that a role declares is adopted or made again.
+
+    \b
+    Example:
+      clustertool secret rm licence_key
+    """
+    from clustertool.model.problems import suggest
+    from clustertool.secrets.vault import Vault
+
+    vault = Vault(open_cluster(file, lab, contacts_nodes=True))
+    if name not in (names := vault.read()):
+        raise UsageError(f"there is no secret {name}", suggest(name, names))
+    click.echo(f"Removed {name}. {vault.update({name: None})}".strip(), err=True)

@@ -1,0 +1,81 @@
+"""Confirms guarded changes over fresh connections, and sees unconfirmed ones undone."""
+
+from __future__ import annotations
+
+import shlex
+import time
+from collections.abc import Collection, Mapping
+
+from clustertool.fanout.fleet import Fleet
+from clustertool.fanout.host import Host
+from clustertool.node.journal import HOME
+
+# sshd may still be re-reading its configuration, and a link may still be coming up.
+PAUSES = (0, 1, 3)
+_UNDO_SECONDS = 45
+_IS_SETTLED = f"sh -c 'set -- {HOME}/guard-*; test -e \"$1\" && exit 1; exit 0'"
+
+
+def witnesses_of(hosts: Mapping[str, Host], live: Collection[str]) -> dict[str, str]:
+    """For each node that others are reached through, one of those others."""
+    return {jump: name for name in live if (jump := hosts[name].jump)}
+
+
+def _guards(verb: str) -> str:
+    """A node has one guard at most; with none, this fails."""
+    return shlex.join(["sh", "-c", f'set -- {HOME}/guard-*; exec /bin/sh "$1/guard.sh" {verb}'])
+
+
+class Confirmer:
+    def __init__(self, fleet: Fleet, witnesses: Mapping[str, str], seconds: int) -> None:
+        self._fleet = fleet
+        self._witnesses = witnesses
+        self._seconds = seconds
+
+    def confirm(self, names: Collection[str]) -> dict[str, str]:
+        """Returns why each node that could not be confirmed failed, once it has undone the change."""
+        behind = {self._witnesses[name]: name for name in names if name in self._witnesses}
+        failed = {
+            behind[witness]: f"{witness} could not be reached through it: {cause}"
+            for witness, cause in self._freshly(behind, "true").items()
+        }
+        failed.update(self._freshly([name for name in names if name not in failed], _guards("confirm")))
+        # The held connection often survives a lockout, and then there is no need to wait for the timer.
+        for _ in (
+            self._fleet.run(failed, _guards("undo"), timeout=self._fleet.connect_timeout, sudo=True)
+            if failed
+            else ()
+        ):
+            pass
+        return self._outcomes({name: f"a fresh connection failed: {cause}" for name, cause in failed.items()})
+
+    def after_silence(self, name: str, cause: str) -> str:
+        return self._outcomes({name: f"the node stopped answering: {cause}"})[name]
+
+    def _freshly(self, names: Collection[str], command: str) -> dict[str, str]:
+        failed = dict.fromkeys(names, "")
+        deadline = time.monotonic() + self._seconds / 2
+        for pause in PAUSES:
+            if not failed or time.monotonic() + pause > deadline:
+                break
+            time.sleep(pause)
+            failed = self._failures(failed, command)
+        return failed
+
+    def _failures(self, names: Collection[str], command: str) -> dict[str, str]:
+        results = self._fleet.run(names, command, timeout=self._fleet.connect_timeout, sudo=True, fresh=True)
+        return {
+            result.name: result.error or result.stderr.decode(errors="replace").strip() or "it came too late"
+            for result in results
+            if result.status != 0
+        }
+
+    def _outcomes(self, causes: dict[str, str]) -> dict[str, str]:
+        waiting = set(causes)
+        deadline = time.monotonic() + self._seconds + _UNDO_SECONDS
+        while waiting and time.monotonic() < deadline:
+            waiting = set(self._failures(waiting, _IS_SETTLED))
+            time.sleep(3 * bool(waiting))
+        undone = "the node undid the role's changes, and can be reached again"
+        unsure = f"the node should have undone the change after {self._seconds} s, but still does not answer"
+        return {name: f"{cause}\n{unsure if name in waiting else undone}" for name, cause in causes.items()}

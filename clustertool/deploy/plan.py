@@ -1,0 +1,88 @@
+"""What a deploy is asked for, what it would do, and how it went."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from clustertool.errors import ClustertoolError
+from clustertool.model.cluster import Cluster, Node
+from clustertool.node.wire import Difference, Observation
+from clustertool.render.state import Bundle, Role
+from clustertool.secrets.redaction import Redactor
+
+# A task that check mode can't try: it runs in every deploy, but is no sign of drift.
+UNTESTED = "untested"
+
+
+@dataclass(frozen=True)
+class Request:
+    nodes: str | None = None
+    roles: list[str] | None = None
+    readdress: bool = False
+    remeasure: bool = False
+    overwrite: bool = False
+    rollback_to: int | None = None
+
+
+class Job(NamedTuple):
+    id: str
+    user: str
+    nodes: str
+
+
+class Failure(NamedTuple):
+    node: str
+    role: str
+    cause: str
+
+
+@dataclass
+class Plan:
+    cluster: Cluster
+    request: Request
+    nodes: list[Node]
+    roles: dict[str, Role]
+    bundles: dict[str, Bundle]
+    observations: dict[str, Observation]
+    unknown: dict[str, str]  # selected nodes that could not be observed, with the cause
+    redact: Redactor
+    texts: dict[str, str | None] = field(default_factory=dict)  # what nodes have now, by digest
+    warnings: list[str] = field(default_factory=list)
+    refusals: list[ClustertoolError] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
+
+    def differences(self) -> Iterator[tuple[str, str, Difference]]:
+        """(node, role, difference)"""
+        for name, observation in self.observations.items():
+            for role, differences in observation["roles"].items():
+                for difference in differences:
+                    yield name, role, difference
+
+    @property
+    def drifted(self) -> list[str]:
+        return list(dict.fromkeys(name for name, _, each in self.differences() if each["kind"] != UNTESTED))
+
+    @property
+    def busy(self) -> list[str]:
+        """The nodes that a deploy has work on."""
+        return [name for name, observation in self.observations.items() if observation["roles"]]
+
+
+@dataclass(frozen=True)
+class Audience:
+    report: Callable[[str], None]
+    show: Callable[[Plan], None]
+    ask: Callable[[Plan], None]  # raises to decline
+
+
+@dataclass
+class Result:
+    plan: Plan
+    number: int | None = None  # in the history; None if there was nothing to record
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def succeeded(self) -> bool:
+        return not self.failures and not self.plan.unknown

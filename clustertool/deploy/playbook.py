@@ -1,0 +1,130 @@
+"""Turns steps into Ansible plays, and runs them."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any
+
+from clustertool import resources
+from clustertool.deploy.ansible_process import run_ansible
+from clustertool.deploy.confirmation import witnesses_of
+from clustertool.deploy.events import cause_of
+from clustertool.deploy.inventory import inventory_of_cluster
+from clustertool.deploy.ordinary import role_play
+from clustertool.deploy.packing import Packer
+from clustertool.deploy.plan import Failure, Plan
+from clustertool.deploy.rollout import Rollout, Stage
+from clustertool.deploy.steps import Step, steps_of, waves
+from clustertool.fanout.fleet import Fleet
+from clustertool.model.ranges import fold
+from clustertool.node.wire import Difference, RoleOrder
+from clustertool.render.state import Bundle, RoleState
+
+Play = dict[str, Any]
+
+
+def run_playbook(fleet: Fleet, plan: Plan, report: Callable[[str], None]) -> list[Failure]:
+    cluster, steps = plan.cluster, steps_of(plan)
+    witnesses = witnesses_of(fleet.hosts, plan.observations)
+    rollout = Rollout(dict(fleet.hosts), witnesses, fleet.connect_timeout, cluster.deploy.confirm_timeout, [])
+    inventory = None
+    if any(step.kind != "bundles" for step in steps):
+        inventory = inventory_of_cluster(cluster, fleet.hosts)
+        inventory["vars"]["clustertool_purpose"] = "deploy"
+    failures = []
+    # The bundles hold secrets, so they lie in memory that only Ansible inherits.
+    with open(os.memfd_create("bundles"), "w+b") as bundles:
+        plays = list(_plays(plan, steps, rollout, f"/proc/self/fd/{bundles.fileno()}"))
+        pickle.dump(rollout, bundles)
+        bundles.flush()
+        for event in run_ansible(plays, inventory, site=cluster.directory, inherit=[bundles.fileno()]):
+            if event["event"] == "wave":
+                report(f"{event['stage']}: {', '.join(event['roles'])} on {fold(event['nodes'])}")
+            elif event["event"] == "play" and event["role"]:
+                report(event["play"])
+            elif event["event"] == "failure":
+                failures.append(Failure(event["node"], event["role"], event["cause"]))
+            elif event["event"] in ("failed", "unreachable") and (event["role"] or not failures):
+                cause = f"{event['task']}: {cause_of(event['result'])}"
+                failures.append(Failure(event["node"], event["role"], cause))
+    return failures
+
+
+def _plays(plan: Plan, steps: list[Step], rollout: Rollout, path: str) -> Iterator[Play]:
+    packer = Packer()
+    for is_bundles, neighbours in groupby(steps, key=lambda step: step.kind == "bundles"):
+        if not is_bundles:
+            yield from (play for step in neighbours for play in _node_plays(plan, step))
+            continue
+        first = len(rollout.stages)
+        rollout.stages += [_stage(plan, step, packer) for step in neighbours]
+        arguments = {"bundles": path, "stages": list(range(first, len(rollout.stages)))}
+        task = {"name": "Apply bundles", "clustertool_apply": arguments, "register": "clustertool_applied"}
+        yield {"hosts": "localhost", "gather_facts": False, "any_errors_fatal": True, "tasks": [task]}
+
+
+def _node_plays(plan: Plan, step: Step) -> Iterator[Play]:
+    role = plan.roles[step.role]
+    if step.kind != "packages":
+        play = role_play(role, list(step.work))
+        if step.kind == "tasks":
+            unfinished = f"hostvars.localhost.clustertool_applied.unfinished.get({role.name!r}, [])"
+            play["roles"][0]["when"] = f"inventory_hostname in {unfinished}"
+        yield _in_waves(plan, play, f"{step.stage}: the tasks of {role.name}")
+        return
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for name, packages in step.work.items():
+        manager = "dnf" if plan.cluster.nodes[name].os.startswith("el") else "apt"
+        alike.setdefault((manager, *packages), []).append(name)
+    for (manager, *packages), names in alike.items():
+        play = {
+            "hosts": names,
+            "gather_facts": False,
+            "vars": {"clustertool_role": role.name, "clustertool_packages": packages},
+            "tasks": [
+                {"ansible.builtin.import_tasks": str(resources.PLAYBOOKS / "tasks" / f"{manager}.yml")}
+            ],
+        }
+        yield _in_waves(plan, play, f"{step.stage}: installing {', '.join(packages)}")
+
+
+def _in_waves(plan: Plan, play: Play, what: str) -> Play:
+    order = waves(plan.cluster, play["hosts"])
+    return {
+        **play,
+        "name": f"{what} on {fold(play['hosts'])}",
+        "hosts": [name for wave in order for name in wave],
+        "serial": [len(wave) for wave in order],
+        "any_errors_fatal": True,
+    }
+
+
+def _stage(plan: Plan, step: Step, packer: Packer) -> Stage:
+    orders, guarded = {}, set()
+    for name, roles in step.work.items():
+        found = plan.observations[name]["roles"]
+        orders[name] = [_order(plan.bundles[name], role, found[role], packer) for role in roles]
+        if any(each.get("guard") for role in roles for each in found[role]):
+            guarded.add(name)
+    return Stage(step.stage, waves(plan.cluster, list(step.work)), orders, guarded)
+
+
+def _order(bundle: Bundle, name: str, differences: list[Difference], packer: Packer) -> RoleOrder:
+    """Carries the content of just the files that the plan showed."""
+    index = next((index for index, role in enumerate(bundle) if role.name == name), -1)
+    role = bundle[index] if index >= 0 else RoleState(name)
+    subjects = {
+        kind: [each["subject"] for each in differences if each["kind"] == kind]
+        for kind in ("file", "removal", "retired")
+    }
+    differing = set(subjects["file"])
+    return {
+        "role": packer.role(role),
+        "contents": {key: file.content for file in role.files if (key := file.key(name)) in differing},
+        "leaving": subjects["removal"],
+        "retiring": subjects["retired"],
+        "deferred": [unit for later in bundle[index + 1 :] for unit in later.services],
+    }

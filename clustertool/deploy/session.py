@@ -1,0 +1,153 @@
+"""A plan or a deploy from start to end."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from clustertool.deploy import freshness, history, refusals
+from clustertool.deploy.confirmation import Confirmer, witnesses_of
+from clustertool.deploy.inputs import Inputs, blob_name
+from clustertool.deploy.keeper import Keeper, KeeperError, whoami
+from clustertool.deploy.observation import observe
+from clustertool.deploy.plan import Audience, Failure, Plan, Request, Result
+from clustertool.deploy.planning import Learnt, make_plan
+from clustertool.deploy.records import Records, cached_records, write_state
+from clustertool.errors import ClustertoolError
+from clustertool.fanout.fleet import Fleet
+from clustertool.model.ranges import fold
+from clustertool.secrets.vault import FILE_NAME, Vault
+
+if TYPE_CHECKING:
+    from clustertool.model.cluster import Cluster
+
+
+class Session:
+    def __init__(self, fleet: Fleet, cluster: Cluster, request: Request) -> None:
+        self._fleet = fleet
+        self._cluster = cluster
+        self._request = request
+        self._keeper = Keeper(cluster, fleet)
+        self._inputs = Inputs.of(cluster)
+
+    def plan(self) -> Plan:
+        unknown = {}
+        try:
+            records, deploys = self._keeper.read(last=1)
+        except KeeperError as error:
+            records, deploys = cached_records(self._cluster), []
+            unknown[self._keeper.name] = error.cause
+        return self._plan(records, deploys[-1] if deploys else None, unknown)[0]
+
+    def deploy(self, audience: Audience) -> Result:
+        with self._keeper.lock():
+            records, deploys = self._keeper.read(last=1)
+            last = deploys[-1] if deploys else None
+            plan, learnt = self._plan(records, last, {})
+            if not plan.refusals and self._settle_guards(plan, audience):
+                plan, learnt = self._plan(records, last, dict(plan.unknown))
+            audience.show(plan)
+            if plan.refusals:
+                raise ClustertoolError("\n".join(map(str, plan.refusals)) + "\nNothing was changed.")
+            if plan.busy:
+                audience.ask(plan)
+            self._keeper.require_lock()
+            self._store(learnt, records, audience)
+            if not plan.busy and last and (last.blobs, last.result) == (self._blobs(), history.DONE):
+                freshness.mark_seen(self._cluster, last)
+                return Result(plan)
+            with self._recorded(plan, last) as result:
+                result.failures += self._apply(plan, audience) if plan.busy else []
+            return result
+
+    def _plan(
+        self, records: Records, last: history.Deploy | None, unknown: dict[str, str]
+    ) -> tuple[Plan, Learnt]:
+        if not self._request.readdress and (moved := refusals.renumbering(self._cluster, records)):
+            raise moved
+        is_deliberate = self._request.overwrite or self._request.rollback_to
+        stale = None if is_deliberate else freshness.behind(self._cluster, self._blobs(), last)
+        plan, learnt = make_plan(self._fleet, self._cluster, self._request, records, unknown)
+        plan.refusals += [stale] if stale else []
+        return plan, learnt
+
+    def _blobs(self) -> dict[str, str]:
+        vault = Vault(self._cluster).path
+        is_shared = self._cluster.target != "lab" and vault.exists()
+        return {**self._inputs.blobs, **({FILE_NAME: blob_name(vault.read_bytes())} if is_shared else {})}
+
+    def _settle_guards(self, plan: Plan, audience: Audience) -> bool:
+        """A killed deploy may have left a guard whose timer would undo files that look right now."""
+        waiting = [name for name, observation in plan.observations.items() if observation["unconfirmed"]]
+        if waiting:
+            audience.report(f"Settling an earlier deploy's unconfirmed change on {fold(waiting)}")
+            witnesses = witnesses_of(self._fleet.hosts, plan.observations)
+            Confirmer(self._fleet, witnesses, self._cluster.deploy.confirm_timeout).confirm(waiting)
+        return bool(waiting)
+
+    def _store(self, learnt: Learnt, before: Records, audience: Audience) -> None:
+        if learnt.secrets and (notice := Vault(self._cluster).update(learnt.secrets)):
+            audience.report(notice)
+        if learnt.records != before:
+            self._keeper.write(records=learnt.records)
+        write_state(self._cluster, "records.json", learnt.records.to_bytes())
+
+    @contextmanager
+    def _recorded(self, plan: Plan, last: history.Deploy | None) -> Iterator[Result]:
+        started = time.monotonic()
+        record = history.Deploy(
+            number=last.number + 1 if last else 1,
+            time=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+            who=whoami(),
+            file=self._cluster.path.name,
+            inputs=self._inputs.name,
+            blobs=self._blobs(),
+            commit=freshness.current_commit(self._cluster),
+            nodes=self._request.nodes,
+            roles=self._request.roles,
+            rollback_to=self._request.rollback_to,
+            changed=fold(plan.busy),
+        )
+        is_archived = last and last.inputs == record.inputs
+        self._keeper.write(deploy=record, inputs=None if is_archived else self._inputs.to_archive())
+        freshness.mark_seen(self._cluster, record)
+        result = Result(plan, record.number)
+        yield result
+        result.failures = [each._replace(cause=plan.redact(each.cause)) for each in result.failures]
+        record.result = history.FAILED if result.failures else history.DONE
+        record.seconds = round(time.monotonic() - started, 1)
+        record.failures = [each._asdict() for each in result.failures]
+        record.unreached = fold(plan.unknown)
+        # The failures say more than that the keeper, too, is out of reach.
+        with suppress(*[KeeperError] * bool(result.failures)):
+            self._keeper.write(deploy=record)
+
+    def _apply(self, plan: Plan, audience: Audience) -> list[Failure]:
+        from clustertool.deploy.playbook import run_playbook
+
+        try:
+            if failures := run_playbook(self._fleet, plan, audience.report):
+                return failures
+        except ClustertoolError as error:
+            return [Failure(self._keeper.name, "", str(error))]
+        silent: dict[str, str] = {}
+        after = observe(
+            self._fleet, {name: plan.bundles[name] for name in plan.busy}, plan.request.roles, silent
+        )
+        failures = [
+            Failure(name, "", f"could not be observed again: {cause}") for name, cause in silent.items()
+        ]
+        for name, observation in after.items():
+            for role, differences in observation["roles"].items():
+                lines = [
+                    line
+                    for each in differences
+                    for line in (
+                        f"{each['subject']} {each.get('summary', '')}".strip(),
+                        *each.get("lines", ()),
+                    )
+                ]
+                failures.append(Failure(name, role, "\n".join(["still differs after the deploy:", *lines])))
+        return failures

@@ -1,0 +1,13 @@
+- name: Finish an installation that a crash cut short
+  ansible.builtin.command: dpkg --configure --pending
+  args: {removes: /var/lib/dpkg/updates/0000}
+  environment: {DEBIAN_FRONTEND: noninteractive}
+
+- name: Install packages without starting their daemons
+  ansible.builtin.apt:
+    name: "{{ clustertool_packages }}"
+    update_cache: true
+    install_recommends: false
+    fail_on_autoremove: true
+    policy_rc_d: 101
+    lock_timeout: 300
