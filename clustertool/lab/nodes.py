@@ -12,8 +12,14 @@ BUILD_LABEL = "clustertool.build"
 # The network's for routes and nftables; SYS_ADMIN for systemd's mounts and cgroups; SYS_NICE for Slurm's
 # task/affinity; AUDIT_WRITE for sshd's terminals and sudo; SYS_PTRACE to see other users' sockets in /proc.
 CAPABILITIES = "NET_ADMIN,NET_RAW,SYS_ADMIN,SYS_NICE,SYS_CHROOT,SYS_PTRACE,AUDIT_WRITE"
-BOOT_SECONDS = 60
 SHUTDOWN_SECONDS = 30
+# Units other than sshd may be waiting for nodes that are not up yet, so they get only a while.
+AWAIT_SSHD = """
+timeout 60 sh -c 'until [ -S /run/systemd/private ]; do sleep 0.1; done'
+timeout 20 systemctl -q is-system-running --wait
+timeout 120 sh -c 'until systemctl -q is-active ssh || systemctl -q is-failed ssh; do sleep 1; done'
+systemctl --no-pager status ssh
+"""
 
 
 def create(place: Place, node: StandIn, image: str, repository: Repository, build: str) -> None:
@@ -65,15 +71,9 @@ def _shut_down(place: Place, name: str) -> None:
 
 
 def _wait_for_systemd(place: Place, node: StandIn) -> None:
-    """Until sshd listens. Other units may wait for nodes that are not up yet, so they get only a while."""
     container = place.container(node.name)
-    script = (
-        f"timeout {BOOT_SECONDS} sh -c 'until systemctl -q is-active ssh.service; do sleep 0.1; done'"
-        " 2>/dev/null || { systemctl --no-pager status ssh.service; exit 1; }\n"
-        "timeout 20 systemctl -q is-system-running --wait; true"
-    )
     try:
-        podman("exec", container, "sh", "-c", script)
+        podman("exec", container, "sh", "-c", AWAIT_SSHD)
     except ClustertoolError as error:
         raise ClustertoolError(
             f"{node.name} did not boot as far as sshd: {error.message}",
