@@ -19,9 +19,9 @@ version: 1
 name: pair
 target: lab
 networks:
-  only: {subnet: 10.10.1.0/24}
+  only: {subnet: 10.213.7.0/24}
 nodes:
-  n[1-2]: {addresses: {only: 10.10.1.1}, os: debian13}
+  n[1-2]: {addresses: {only: 10.213.7.1}, os: debian13}
 """
 SETTINGS = (
     r"^net\.ipv[46]\.(ip_forward|conf\.all|neigh\.default)|^net\.bridge|^vm\.overc|^kernel\.(panic|core_p)"
@@ -33,10 +33,12 @@ def output(*command):
 
 
 def network_namespaces():
+    """Those in use that know the lab's subnet; other programs on the host have their own."""
     found = set()
     for link in Path("/proc").glob("[0-9]*/ns/net"):
         with contextlib.suppress(OSError):
-            found.add(os.readlink(link))
+            if "10.213.7." in (link.parents[1] / "net/fib_trie").read_text():
+                found.add(os.readlink(link))
     return found
 
 
