@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import os
-import shlex
 import time
 from collections.abc import AsyncIterator, Callable
 
 from clustertool.fanout import resident_shell
 from clustertool.fanout.channel import STDERR, STDOUT, Channel, Failure, Sink, Splitter, Unreachable
 from clustertool.fanout.link import Link, ProgramLink, in_background
+from clustertool.fanout.quoting import in_sh
 from clustertool.fanout.resident_shell import ResidentShell
 
 GRACE = 2  # seconds from TERM to KILL
@@ -110,7 +111,7 @@ class Command:
                 if pid is None:
                     return None
                 if pid.isdigit() and int(pid) > 1:  # sshd makes the login shell a process group's leader.
-                    self._kill = lambda name: as_root(self._link, f"kill -{name} -{int(pid)}", self._sudo)
+                    self._kill = functools.partial(self._kill_group, int(pid))
                 self._started.set()
                 if early and isinstance(self._link, ProgramLink):
                     self._deliver(STDOUT if self._merge else STDERR, bytes(early))
@@ -118,7 +119,7 @@ class Command:
 
         text = self._text
         if self._sudo:
-            text = f"sudo -n /bin/sh -c {quote(text)}"
+            text = f"sudo -n {in_sh(text)}"
         # Every login shell reads this the same way, tcsh and fish included.
         self._channel = channel = await self._link.open(f"/bin/sh -c 'echo {mark}$PPID'; {text}", receive)
         feeding = in_background(_feed(channel, stdin))
@@ -133,6 +134,10 @@ class Command:
         if status is None:
             raise Failure(self._link.loss)
         return status
+
+    def _kill_group(self, group: int, signal: str) -> str:
+        # It must be the shell's own kill: procps's /bin/kill can read -1234 as -1, which is every process.
+        return as_root(self._link, in_sh(f"kill -s {signal} -- -{group}"), self._sudo)
 
     async def _interrupt(self) -> None:
         channel = self._channel
@@ -152,14 +157,6 @@ class Command:
                 killer = await self._link.open(self._kill(name), lambda stream, data: None)
                 killer.write_eof()
                 await asyncio.wait([channel.ended], timeout=GRACE)
-
-
-def quote(text: str) -> str:
-    """One word for any login shell: tcsh does not take `!` or a newline literally even in single quotes."""
-    if "\n" not in text:
-        return shlex.quote(text).replace("!", "'\\!'")
-    escaped = text.replace("\\", "\\\\").replace("\n", "\\n")
-    return f"""'eval "$(printf %b "$0")"' {quote(escaped)}"""
 
 
 async def _feed(channel: Channel, stdin: AsyncIterator[bytes] | None) -> None:

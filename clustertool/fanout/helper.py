@@ -129,18 +129,20 @@ class Helper:
         return Failure(said.splitlines()[-1] if said else f"python3 ended with status {status}")
 
     async def call(self, entry: str, shared: bytes, request: bytes) -> bytes:
-        start = frame(remote.CALL, entry.encode())
-        if len(shared) + len(request) < 1 << 15:
-            self.channel.write(start + frame(remote.DATA, shared) + frame(remote.DATA, request))
-        else:
-            self.channel.write(start)
-            await self.send(shared)
-            await self.send(request)
+        await self._begin(frame(remote.CALL, entry.encode()), shared, request)
         return await self.receive()
 
-    def converse(self, entry: str, opening: bytes) -> None:
+    async def converse(self, entry: str, opening: bytes) -> None:
         """Calls `function(peer)`, which can receive `opening` and whatever is sent after it."""
-        self.channel.write(frame(remote.CONVERSE, entry.encode()) + frame(remote.DATA, opening))
+        await self._begin(frame(remote.CONVERSE, entry.encode()), opening)
+
+    async def _begin(self, start: bytes, *bodies: bytes) -> None:
+        if sum(map(len, bodies)) < 1 << 16:
+            self.channel.write(start + b"".join(frame(remote.DATA, body) for body in bodies))
+            return
+        self.channel.write(start)
+        for body in bodies:
+            await self.send(body)
 
 
 @contextlib.asynccontextmanager

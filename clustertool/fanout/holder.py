@@ -106,7 +106,11 @@ class Client(asyncio.Protocol):
         except ClustertoolError as error:
             self.send("error", error.message, error.hint)
         except OSError as error:
-            self.send("error", f"{error.filename}: {error.strerror}" if error.filename else str(error), "")
+            self.send(
+                "error",
+                f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error),
+                "",
+            )
         except Exception as error:
             traceback.print_exc()
             self.send("error", f"internal error: {error!r}", f"see {wire.runtime_directory()}/holder.log")

@@ -35,7 +35,7 @@ _LOOP = " ".join(
     while IFS= read -r -d '' __line; do
       if [[ $__used ]]; then
         [[ . -ef $PWD ]] || __line=;
-        for __f in "${__files[@]}"; do [[ /dev/fd/9 -nt $__f ]] || __line=; done;
+        for __f in "${__files[@]}"; do [[ -e $__f && /dev/fd/9 -nt $__f ]] || __line=; done;
         for __f in "${__absent[@]}"; do [[ -e $__f ]] && __line=; done;
         [[ $__line ]] || { printf '\\0MARKstale\\n'; exit; };
       fi;

@@ -12,18 +12,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import asyncssh
-from asyncssh.encryption import get_default_encryption_algs, get_encryption_algs
-from asyncssh.kex import get_default_kex_algs, get_kex_algs
-from asyncssh.mac import get_default_mac_algs, get_mac_algs
 
+from clustertool.fanout.algorithms import OPTIONS, choose
 from clustertool.fanout.channel import Unreachable
 from clustertool.fanout.credentials import Credentials
 from clustertool.fanout.host import Host
 from clustertool.fanout.ssh_config import SshConfig, matches, proxy_of, says_how_to_reach
 
 _KEY_NAMES = ("id_ed25519", "id_ecdsa", "id_rsa")
-_KEX_ORDER = ("mlkem768x25519", "mlkem", "sntrup", "curve25519", "curve448", "ecdh", "diffie")
-_CIPHER_ORDER = ("aes256-gcm", "aes128-gcm", "")  # With AES instructions, several times chacha20's speed.
 # With any of these, only OpenSSH itself does what the user asked for.
 _ONLY_OPENSSH = (
     "gssapidelegatecredentials",
@@ -36,34 +32,6 @@ _ONLY_OPENSSH = (
 )
 _SAFE_NAME = re.compile(r"\w[\w.:@%$\\-]*", re.ASCII)
 _JUMP = re.compile(r"(?:ssh://)?(?:(?P<user>.+)@)?(?:\[(?P<v6>.+)\]|(?P<name>[^:]+))(?::(?P<port>\d+))?")
-
-
-def _ordered(names: list[bytes], order: tuple[str, ...]) -> list[str]:
-    texts = [name.decode() for name in names if not name.endswith(b"sha1")]
-    return list(dict.fromkeys(text for prefix in order for text in texts if text.startswith(prefix)))
-
-
-_ALGORITHMS = {  # keyword: (asyncssh's name for it, our preference, all that it can do)
-    "kexalgorithms": ("kex_algs", _ordered(get_default_kex_algs(), _KEX_ORDER), get_kex_algs()),
-    "ciphers": (
-        "encryption_algs",
-        _ordered(get_default_encryption_algs(), _CIPHER_ORDER),
-        get_encryption_algs(),
-    ),
-    "macs": ("mac_algs", _ordered(get_default_mac_algs(), ("hmac-sha2",)), get_mac_algs()),
-}
-
-
-def choose_algorithms(setting: str | None, preferred: list[str], supported: list[bytes]) -> list[str]:
-    if setting is None:
-        return preferred
-    patterns = setting.lstrip("+-^").split(",")
-    if setting.startswith("-"):
-        return [name for name in preferred if not matches(name, patterns)]
-    named = [
-        name for pattern in patterns for name in map(bytes.decode, supported) if matches(name, [pattern])
-    ]
-    return {"+": preferred + named, "^": named + preferred}.get(setting[0], named)
 
 
 class Route:
@@ -93,7 +61,11 @@ class Route:
         methods = self._get("preferredauthentications", "publickey")
         if self._is_set("hostbasedauthentication") and (self.jump() or self._is_set("proxycommand")):
             return True
-        return any(map(self._is_set, _ONLY_OPENSSH)) or "publickey" not in methods
+        lacks_algorithm = not all(self._algorithms().values())
+        return any(map(self._is_set, _ONLY_OPENSSH)) or "publickey" not in methods or lacks_algorithm
+
+    def _algorithms(self) -> dict[str, list[str]]:
+        return {option: choose(keyword, self._get(keyword)) for keyword, option in OPTIONS.items()}
 
     def jump(self) -> Host | None:
         hops = proxy_of(self._settings, "proxyjump")
@@ -226,6 +198,7 @@ class Route:
         )
         forward = bool(agent) and self._is_set("forwardagent")
         options: dict[str, Any] = {
+            **self._algorithms(),
             "config": [],
             "username": self.user,
             "client_keys": keys or None,
@@ -240,10 +213,6 @@ class Route:
             "keepalive_interval": 120,  # Keeps firewalls from forgetting an idle connection.
             "family": {"inet": socket.AF_INET, "inet6": socket.AF_INET6}.get(self._get("addressfamily"), 0),
         }
-        for keyword, (option, preferred, supported) in _ALGORITHMS.items():
-            options[option] = choose_algorithms(self._get(keyword) or None, preferred, supported)
-            if not options[option]:
-                raise Unreachable(f"none of the configured {keyword} is built in; set CLUSTERTOOL_SSH=ssh")
         if self._is_set("hostbasedauthentication") and self._is_set("enablesshkeysign"):
             options.update(client_host_keysign=True, preferred_auth=["hostbased", "publickey"])
         if self._is_set("bindaddress"):

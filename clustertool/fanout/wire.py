@@ -12,7 +12,7 @@ import sys
 from clustertool import __version__
 
 HEADER = 4
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+IMPORT_PATH = os.path.abspath(__file__).rsplit("/", 3)[0]
 
 
 def runtime_directory() -> str:
@@ -34,7 +34,7 @@ def socket_path() -> str:
         )
     namespaces = [os.stat(f"/proc/thread-self/ns/{kind}").st_ino for kind in ("net", "mnt")]
     identity = repr(
-        (__version__, _PACKAGE, os.stat(__file__).st_mtime, namespaces, os.getgid(), os.getgroups())
+        (__version__, IMPORT_PATH, os.stat(__file__).st_mtime, namespaces, os.getgid(), os.getgroups())
     )
     return f"{directory}/{int.from_bytes(identity.encode(), 'big') % (2**48 - 59):012x}.sock"
 
@@ -128,7 +128,7 @@ def _spawn(path: str, listener: int) -> None:
     log = os.path.join(os.path.dirname(path), "holder.log")
     pid = os.posix_spawn(
         sys.executable,
-        [sys.executable, "-I", "-c", program, path, os.path.dirname(_PACKAGE)],
+        [sys.executable, "-I", "-c", program, path, IMPORT_PATH],
         os.environ,
         file_actions=[
             (os.POSIX_SPAWN_DUP2, listener, 0),

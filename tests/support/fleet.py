@@ -13,6 +13,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -130,6 +131,25 @@ class SshFleet:
         """Where this host's / can be seen. Absolute symbolic links below it lead to the machine's files."""
         return Path(f"/proc/{self._disks[name].pid}/root")
 
+    def inside(self, name, script):
+        """Runs a script among this host's files, without SSH."""
+        enter = ["nsenter", f"--mount=/proc/{self._disks[name].pid}/ns/mnt"]
+        subprocess.run([*enter, "sh", "-ec", script], check=True)
+
+    def runs(self, name, command):
+        return command in self.processes(name).values()
+
+    def logins(self, name):
+        return (self.root(name) / "run/sshd.log").read_text().count("Accepted ")
+
+    def holder_pid(self):
+        (path,) = Path(self.env["CLUSTERTOOL_RUNTIME_DIR"]).glob("*.sock")
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect(str(path))
+            return int.from_bytes(
+                client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)[:4], sys.byteorder
+            )
+
     def stop_holder(self):
         from clustertool.fanout.fleet import stop_holder
 
@@ -218,7 +238,8 @@ class SshFleet:
         layers = self.directory / "layers"
         layers.mkdir(exist_ok=True)
         overlaid = {"/etc", "/root", "/home", "/usr/local"}
-        overlaid |= {str(next(up for up in Path(path).parents if up.exists())) for path in self._private}
+        missing = [path for path in self._private if not os.path.isdir(path)]
+        overlaid |= {str(next(up for up in Path(path).parents if up.exists())) for path in missing}
         overlaid -= {"/run", "/tmp"}
         assert "/" not in overlaid, "a private folder must lie below an existing one, such as /srv"
         if name in self._without_python:
