@@ -1,0 +1,172 @@
+"""The lines of Slurm's files that depend on the nodes, and the settings of a cluster that ran before us."""
+
+from __future__ import annotations
+
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from clustertool.model.cluster import Cluster, Node
+from clustertool.model.ranges import fold
+
+Sizes = Mapping[str, Mapping[str, int]]
+
+# The memory that a kernel reports varies a little from boot to boot, and less than configured drains a node.
+USABLE_MEMORY = 0.95
+MEMORY_STEP = 64  # MiB; lets nodes of one kind share a line
+MEMORY_DEFAULTS = {"defmempercpu", "defmempernode"}
+
+
+class Shape(NamedTuple):
+    cpus: int | None
+    sockets: int | None
+    threads: int | None
+    memory: int | None
+    gres: str
+
+
+class SlurmView:
+    def __init__(self, cluster: Cluster, sizes: Sizes) -> None:
+        self._cluster = cluster
+        self._slurm = cluster.slurm
+        self._sizes = sizes
+        self.controller = next((node.name for node in cluster.groups["sdb"]), None)
+
+    @staticmethod
+    def overlay(defaults: Mapping[str, object], raw: Mapping[str, str]) -> list[str]:
+        """NAME=VALUE, each name once: Slurm's names ignore case. An empty default is left out."""
+        merged = {name.lower(): (name, value) for name, value in (*defaults.items(), *raw.items())}
+        return [f"{name}={value}" for name, value in merged.values() if value not in ("", None)]
+
+    def setting(self, name: str, default: str) -> str:
+        return _look_up(self._slurm.settings, name, default)
+
+    def database_setting(self, name: str, default: str) -> str:
+        return _look_up(self._slurm.database_settings, name, default)
+
+    def select_parameters(self, select_type: str, adopted: str) -> str:
+        is_linear = self.setting("SelectType", select_type) == "select/linear"
+        return "" if is_linear and not adopted else adopted or "CR_Core_Memory"
+
+    @staticmethod
+    def adopt(name: str, unset: str = "") -> str:
+        """A command printing a setting of the slurm.conf in use; `unset` is what its absence means."""
+        file = "/etc/slurm/slurm.conf"
+        is_sample = f"grep -qiE '^\\s*(SlurmctldHost|ControlMachine)\\s*=\\s*(localhost|linux0)\\b' {file}"
+        in_use = f"[ -e {file} ] && {{ ! {is_sample} || systemctl -q is-active slurmctld; }}"
+        return f"if {in_use}; then {_read_setting(file, name)} | grep . || printf %s {shlex.quote(unset)}; fi"
+
+    @staticmethod
+    def adopt_database(name: str) -> str:
+        file = "/etc/slurm/slurmdbd.conf"
+        return f"if [ -e {file} ]; then {_read_setting(file, name)}; fi"
+
+    @cached_property
+    def node_lines(self) -> list[str]:
+        kinds = defaultdict(list)
+        for name, shape in self._shapes.items():
+            kinds[shape].append(name)
+        return [" ".join([f"NodeName={fold(names)}", *_describe(shape)]) for shape, names in kinds.items()]
+
+    @cached_property
+    def partition_lines(self) -> list[str]:
+        lines = []
+        for name, partition in self._slurm.partitions.items():
+            defaults = {
+                "PartitionName": name,
+                "Nodes": fold(partition.nodes) if partition.nodes else '""',
+                "Default": "YES" if partition.default else None,
+                "MaxTime": partition.max_time,
+                "DefMemPerCPU": self._memory_per_cpu(partition.nodes, partition.settings),
+            }
+            lines.append(" ".join(self.overlay(defaults, partition.settings)))
+        return lines
+
+    @cached_property
+    def gpu_lines(self) -> list[str]:
+        kinds = defaultdict(list)
+        for node in self._cluster.groups["compute"]:
+            if node.gpus:
+                kinds[node.gpus].append(node.name)
+        lines = []
+        for gpus, names in kinds.items():
+            first = 0
+            for gpu in gpus:
+                numbers = f"[{first}-{first + gpu.count - 1}]" if gpu.count > 1 else first
+                kind = f" Type={gpu.type}" if gpu.type else ""
+                lines.append(f"NodeName={fold(names)} Name=gpu{kind} File=/dev/nvidia{numbers}")
+                first += gpu.count
+        return lines
+
+    @cached_property
+    def switch_lines(self) -> list[str]:
+        """Switches with no compute node below them are left out, since Slurm refuses an empty one."""
+        leaves = defaultdict(list)
+        for node in self._cluster.groups["compute"]:
+            if node.switch:
+                leaves[node.switch].append(node.name)
+        parents = {child: name for name, children in self._slurm.switches.items() for child in children}
+        branches: dict[str, list[str]] = {}
+        for switch in leaves:
+            while switch in parents:
+                is_known = parents[switch] in branches
+                branches.setdefault(parents[switch], []).append(switch)
+                if is_known:
+                    break
+                switch = parents[switch]
+        return [f"SwitchName={name} Nodes={fold(nodes)}" for name, nodes in leaves.items()] + [
+            f"SwitchName={name} Switches={fold(children)}" for name, children in branches.items()
+        ]
+
+    @cached_property
+    def buffer_pool_size(self) -> int:
+        """MiB for InnoDB: an eighth of the controller's memory, up to the 4 GiB that Slurm advises."""
+        memory = self._shape(self._cluster.groups["sdb"][0]).memory or 0
+        return min(4096, max(128, memory // 1024 * 128))
+
+    @cached_property
+    def _shapes(self) -> dict[str, Shape]:
+        return {node.name: self._shape(node) for node in self._cluster.groups["compute"]}
+
+    def _shape(self, node: Node) -> Shape:
+        seen = self._sizes.get(node.name, {})
+        cpus = node.cpus or seen.get("cpus")
+        layout = seen if cpus == seen.get("cpus") else {}
+        usable = int(seen.get("memory", 0) * USABLE_MEMORY) // MEMORY_STEP * MEMORY_STEP
+        return Shape(
+            cpus,
+            node.sockets or layout.get("sockets"),
+            node.threads or layout.get("threads"),
+            node.memory or usable or None,
+            ",".join(f"gpu:{gpu.type}:{gpu.count}" if gpu.type else f"gpu:{gpu.count}" for gpu in node.gpus),
+        )
+
+    def _memory_per_cpu(self, names: tuple[str, ...], settings: Mapping[str, str]) -> int | None:
+        """Without it, a job that names no memory takes all of a node's, and no two jobs share one."""
+        if MEMORY_DEFAULTS & {name.lower() for name in (*settings, *self._slurm.settings)}:
+            return None
+        shapes = {self._shapes[name] for name in names}
+        shares = [max(1, shape.memory // shape.cpus) for shape in shapes if shape.memory and shape.cpus]
+        limit = _look_up(settings, "MaxMemPerCPU", self.setting("MaxMemPerCPU", ""))
+        if shares and limit.isdigit() and int(limit):
+            shares.append(int(limit))
+        return min(shares, default=None)
+
+
+def _describe(shape: Shape) -> list[str]:
+    fields: dict[str, object] = {"CPUs": shape.cpus}
+    sockets, threads = shape.sockets or 1, shape.threads or 1
+    if shape.cpus and (shape.sockets or shape.threads) and shape.cpus % (sockets * threads) == 0:
+        cores = shape.cpus // (sockets * threads)
+        fields |= {"Sockets": sockets, "CoresPerSocket": cores, "ThreadsPerCore": threads}
+    return SlurmView.overlay(fields | {"RealMemory": shape.memory, "Gres": shape.gres}, {})
+
+
+def _look_up(settings: Mapping[str, str], name: str, default: str) -> str:
+    return next((value for key, value in settings.items() if key.lower() == name.lower()), default)
+
+
+def _read_setting(file: str, name: str) -> str:
+    return f"sed -nE 's/^\\s*{name}\\s*=\\s*([^#[:space:]]+).*/\\1/Ip' {file} | tail -n 1 | tr -d '\\n'"
