@@ -1,0 +1,1 @@
+"""Checks of the live cluster: pytest and testinfra, over paramiko."""

@@ -1,0 +1,1 @@
+"""The built-in checks. `scope.py` says when each applies."""
