@@ -1,4 +1,4 @@
-packages: ["{{ shell.extra_shells }}"]
+packages: ["{{ people.extra_shells }}"]
 files:
   /etc/profile.d/zz-clustertool.sh: {template: profile.sh.j2}
   "/etc/profile.d/clustertool.d/{{ item.name }}":
@@ -6,8 +6,8 @@ files:
     content: "{{ item.text }}"
   # `ssh NODE COMMAND` starts no login shell, so it reads only this.
   "{{ distro.bashrc }}": {source: bashrc, block: top}
-  "{{ distro.zshenv }}": {source: zshenv, block: bottom, when: "'zsh' in shell.extra_shells"}
-  "{{ distro.cshrc }}": {template: profile.csh.j2, when: "'tcsh' in shell.extra_shells"}
+  "{{ distro.zshenv }}": {source: zshenv, block: bottom, when: "'zsh' in people.extra_shells"}
+  "{{ distro.cshrc }}": {template: profile.csh.j2, when: "'tcsh' in people.extra_shells"}
 validate:
   - |
     for script in {{ staged }}/etc/profile.d/*.sh {{ staged }}/etc/profile.d/clustertool.d/*; do

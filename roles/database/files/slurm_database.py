@@ -1,0 +1,52 @@
+#!/usr/bin/python3 -IS
+"""Usage: slurm-database check|create
+
+Slurm's database and its user. The password travels by environment and stdin, never by command line.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+
+SETTINGS = "/etc/clustertool/slurm-database"
+
+
+def check(settings: dict[str, str]) -> None:
+    options = [f"--host={settings['StorageHost']}", f"--user={settings['StorageUser']}"]
+    if settings["StorageHost"] != "localhost":
+        options.append(f"--port={settings['StoragePort']}")
+    # The options in root's own files would outrank the password.
+    command = ["mariadb", "--no-defaults", *options, f"--database={settings['StorageLoc']}", "--execute=DO 0"]
+    os.execvpe("mariadb", command, {**os.environ, "MYSQL_PWD": settings["StoragePass"]})
+
+
+def create(settings: dict[str, str]) -> None:
+    if settings["StorageHost"] not in ("localhost", "127.0.0.1"):
+        sys.exit(f"create {settings['StorageLoc']} and its user on {settings['StorageHost']} yourself")
+    database = "`" + settings["StorageLoc"].replace("`", "``") + "`"
+    user = f"{literal(settings['StorageUser'])}@{literal(settings['StorageHost'])}"
+    identified = f"{user} IDENTIFIED BY {literal(settings['StoragePass'])}"
+    statements = f"""
+        SET sql_mode = 'NO_BACKSLASH_ESCAPES';
+        CREATE DATABASE IF NOT EXISTS {database};
+        CREATE USER IF NOT EXISTS {identified};
+        ALTER USER {identified};
+        GRANT ALL ON {database}.* TO {user};
+    """
+    done = subprocess.run(["mariadb"], input=statements, text=True, capture_output=True, check=False)
+    if done.returncode:
+        # MariaDB echoes the statement that failed.
+        errors = "\n".join(line for line in done.stderr.splitlines() if line.startswith("ERROR"))
+        sys.exit(errors.replace(settings["StoragePass"], "<password>") or "mariadb failed")
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+if __name__ == "__main__":
+    with open(SETTINGS, encoding="utf-8") as file:
+        pairs = (line.rstrip("\n").partition("=") for line in file)
+        {"check": check, "create": create}[sys.argv[1]]({name: value for name, _, value in pairs})
