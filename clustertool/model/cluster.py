@@ -79,6 +79,11 @@ class Cluster:
     unrehearsed: tuple[str, ...] = ()
 
     @property
+    def keeper(self) -> str:
+        """The node that holds the lock and the history."""
+        return next(iter(self.groups["boot"] or self.nodes.values())).name
+
+    @property
     def state_dir(self) -> Path:
         return self.home / ".clustertool" / self.name / self.target
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +12,18 @@ from clustertool.model import ranges
 from clustertool.model.cluster import Cluster, group_nodes
 from clustertool.model.document import read_yaml
 from clustertool.model.files import SiteFiles
+from clustertool.model.hardware import check_hardware
 from clustertool.model.mac_table import Row
 from clustertool.model.nodes import NodeBuilder, count_nodes, too_many_nodes
 from clustertool.model.problems import BadValueError, Place, Problems
 from clustertool.model.sections import ClusterFile
 from clustertool.model.selection import EVERY_NODE
 from clustertool.model.shape import read_shape
+from clustertool.model.site import check_site
 from clustertool.model.slurm import check_accounts, resolve_partitions, resolve_switches
 from clustertool.model.source import Source
 from clustertool.model.users import resolve_users
+from clustertool.model.wiring import check_wiring
 
 
 class Loaded(NamedTuple):
@@ -97,5 +101,9 @@ def _resolve(path: Path, source: Source) -> Loaded:
         deploy=file.deploy,
         lab=file.lab,
     )
+    check_hardware(source, file, builder.samples)
+    check_wiring(source, cluster, builder.samples)
+    check_site(source, file, cluster, builder.samples)
     source.problems.raise_any()
+    cluster = replace(cluster, warnings=tuple(source.problems.warnings))
     return Loaded(cluster, source, file, builder.macs.rows)

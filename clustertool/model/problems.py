@@ -66,14 +66,20 @@ class Problems:
         return suggest(word, choices, otherwise) if self._comparisons <= COMPARISONS_PER_REPORT else otherwise
 
 
-def suggest(word: str, choices: Collection[str], otherwise: str = "") -> str:
-    """A hint for a word that is not among the choices."""
+def closest(word: str, choices: Collection[str]) -> str | None:
     import difflib
 
-    if len(choices) <= COMPARISONS_PER_REPORT:
-        spellings = {choice.lower(): choice for choice in choices}
-        if close := difflib.get_close_matches(word.lower()[:LONGEST_QUOTE], spellings, n=1, cutoff=0.65):
-            return f"did you mean {spellings[close[0]]}?"
+    if len(choices) > COMPARISONS_PER_REPORT:
+        return None
+    spellings = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower()[:LONGEST_QUOTE], spellings, n=1, cutoff=0.65)
+    return spellings[close[0]] if close else None
+
+
+def suggest(word: str, choices: Collection[str], otherwise: str = "") -> str:
+    """A hint for a word that is not among the choices."""
+    if meant := closest(word, choices):
+        return f"did you mean {meant}?"
     if otherwise or not 0 < len(choices) <= MOST_CHOICES_LISTED:
         return otherwise
     return f"choose from {', '.join(choices)}"

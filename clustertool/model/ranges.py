@@ -43,7 +43,7 @@ def expand(text: str) -> list[str]:
     names: list[str] = []
     for literals, brackets in _parse(text):
         found = literals[:1]
-        for runs, literal in zip(brackets, literals[1:], strict=True):
+        for runs, literal in zip(brackets, literals[1:]):  # noqa: B905 (nodes may run Python 3.9)
             endings = [str(number).zfill(run.width) + literal for run in runs for number in run.numbers]
             found = [start + ending for start in found for ending in endings]
         names += found

@@ -1,0 +1,52 @@
+"""`clustertool check`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from clustertool.cli.options import cluster_options, json_option, open_cluster
+
+if TYPE_CHECKING:
+    from clustertool.model.problems import Problem
+
+
+@click.command()
+@cluster_options
+@json_option
+def check(file: str | None, lab: bool, as_json: bool) -> None:
+    """Validate the cluster file, and report every error at once.
+
+    Contacts no node. Exits with 2 if the file has errors.
+
+    \b
+    Example:
+      clustertool check -f inventories/lonestar5/cluster.yml
+    """
+    from clustertool.model.problems import BadFileError
+
+    try:
+        cluster = open_cluster(file, lab, contacts_nodes=False)
+    except BadFileError as error:
+        if as_json:
+            click.echo(json.dumps({"valid": False, "errors": _as_data(error.problems)}, indent=2))
+        raise
+    counts = {"node": len(cluster.nodes), "network": len(cluster.networks), "user": len(cluster.users)}
+    if as_json:
+        report = {"valid": True, "errors": [], "warnings": _as_data(cluster.warnings)}
+        totals = {f"{noun}s": count for noun, count in counts.items()}
+        click.echo(json.dumps({**report, **totals, "unrehearsed": cluster.unrehearsed}, indent=2))
+        return
+    for warning in cluster.warnings:
+        click.echo(str(warning._replace(message=f"warning: {warning.message}")), err=True)
+    for note in cluster.unrehearsed:
+        click.echo(f"not rehearsed: {note}", err=True)
+    summary = ", ".join(f"{count:,} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
+    click.echo(f"{cluster.name} is valid: {summary}")
+
+
+def _as_data(problems: Iterable[Problem]) -> list[dict[str, object]]:
+    return [{**each.place._asdict(), "message": each.message, "hint": each.hint} for each in problems]
