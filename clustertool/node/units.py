@@ -59,7 +59,8 @@ def control(verb: str, name: str) -> None:
     if verb in ("start", "restart"):
         commands.run(["systemctl", "reset-failed", "--", name])  # Lifts the limit on starts.
     flags = ["--no-reload"] if verb in ("enable", "disable") else []
-    status, output = commands.run(["systemctl", *flags, verb, "--", name])
+    # Debian would also run update-rc.d, which is slow, and fails for a unit with no SysV links.
+    status, output = commands.run(["env", "SYSTEMCTL_SKIP_SYSV=1", "systemctl", *flags, verb, "--", name])
     if status:
         raise failure(name, f"could not {verb} {name}", commands.lines(output)[:1])
 
