@@ -41,10 +41,8 @@ def verify(
     from clustertool.verify.scope import Scope
 
     scope = Scope(open_cluster(file, lab, contacts_nodes=True), nodes)
-    if junit is not None:
-        _write(
-            junit, b""
-        )  # Refuses a bad path at once, and leaves no earlier report to be taken for this one.
+    if junit is not None and (Path(junit).is_dir() or not Path(junit).parent.is_dir()):
+        raise UsageError(f"--junit {junit!r} is not a file in a folder that exists")
 
     from clustertool.verify import report, run
 
@@ -53,15 +51,8 @@ def verify(
     if not as_json:
         echo(_lines(summary))
     if junit is not None:
-        _write(junit, report.junit(scope.cluster, done))
+        Path(junit).write_bytes(report.junit(scope.cluster, done))
     finish(summary, as_json, 0 if summary["passed"] else 1)
-
-
-def _write(path: str, content: bytes) -> None:
-    try:
-        Path(path).write_bytes(content)
-    except OSError as error:
-        raise UsageError(f"--junit {path}: {error.strerror}") from None
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from clustertool.model.cluster import Cluster, Node
 from clustertool.model.load import load_cluster
 from clustertool.model.selection import select_names, select_nodes
+from clustertool.render.views.slurm import SlurmView
 
 SAMPLE = 4
 PREFERRED_USERS = "verify"
@@ -19,7 +20,7 @@ class Scope:
         self.selected = [node.name for node in select_nodes(cluster, selection)]
         self._selected = set(self.selected)
         self.site_folder: Path = cluster.directory.absolute() / "verify"
-        self.controller = next(iter(self._members("sdb")), None)
+        self.controller = SlurmView(cluster, {}).controller
         everyone = (*self._members("boot"), *self._members("sdb"), *self._members("eslogin"), *cluster.nodes)
         self.clock_references = list(dict.fromkeys(everyone))[:SAMPLE]
         self.logins = sorted(self._members("eslogin"), key=lambda name: name not in self._selected)

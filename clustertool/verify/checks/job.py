@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 
 import pytest
 
+from clustertool.render.views.ssh import SshView
 from clustertool.verify.job import Job
 from clustertool.verify.results import NotTriedError
 from clustertool.verify.scope import Scope
 
-JOB_PORT = 6999
+JOB_PORT = SshView.job_port
 Record = Callable[[str, str], None]
 
 
