@@ -58,9 +58,8 @@ def inspect(names: list[str]) -> dict[str, Unit]:
 def control(verb: str, name: str) -> None:
     if verb in ("start", "restart"):
         commands.run(["systemctl", "reset-failed", "--", name])  # Lifts the limit on starts.
-    flags = ["--no-reload"] if verb in ("enable", "disable") else []
     # Debian would also run update-rc.d, which is slow, and fails for a unit with no SysV links.
-    status, output = commands.run(["env", "SYSTEMCTL_SKIP_SYSV=1", "systemctl", *flags, verb, "--", name])
+    status, output = commands.run(["env", "SYSTEMCTL_SKIP_SYSV=1", "systemctl", verb, "--", name])
     if status:
         raise failure(name, f"could not {verb} {name}", commands.lines(output)[:1])
 
