@@ -20,6 +20,8 @@ CHARACTERS_PER_VALUE = 64
 MERGE_KEY = "<<"
 BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+
 Step = str | int
 
 
@@ -129,7 +131,7 @@ class _Reader:
         if depth > self.deepest:
             self.deepest = depth
             if depth > MAX_DEPTH:
-                raise self.problems.fatal(self.place(event), f"nested more than {MAX_DEPTH} levels deep")
+                raise self.problems.fatal(self.place(event), _TOO_DEEP)
 
     def alias(self, event: Any, depth: int) -> Any:
         anchor = self.anchors.get(event.anchor)
@@ -192,6 +194,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, filename: str, problem
     if error.context_mark and any(kind in (error.context or "") for kind in ("flow", "quoted", "simple key")):
         mark = error.context_mark
     number = min(mark.line + 1 if mark else 1, len(lines))
+    if "nesting" in (error.problem or ""):  # libyaml's scanner reads ahead, and may meet its own limit first
+        return problems.fatal(Place(filename, number), _TOO_DEEP)
     if "\t" in lines[number - 1]:
         hint = "indent with spaces, not tabs"
     elif "\N{NO-BREAK SPACE}" in lines[number - 1]:

@@ -15,10 +15,11 @@ _FIELDS_OF_TYPE = {"members": "bond", "bond_mode": "bond", "parent": "vlan", "vl
 
 def check_hardware(source: Source, file: ClusterFile, samples: list[Node]) -> None:
     for node in samples:
-        if node.cpus and node.cpus % ((node.sockets or 1) * (node.threads or 1)):
+        sockets, threads = node.sockets or 1, node.threads or 1
+        if node.cpus and node.cpus % (sockets * threads):
             source.error(
                 origin(file, node.entry, "cpus") or (),
-                f"{node.cpus} CPUs don't divide among {node.sockets or 1} sockets and {node.threads or 1} threads a core",
+                f"{node.cpus} CPUs don't divide among {sockets} sockets and {threads} threads a core",
                 "cpus is sockets x cores x threads, as `nproc` counts",
             )
         types = [gpu.type for gpu in node.gpus]

@@ -30,6 +30,8 @@ class MacBook:
             for name in names:
                 if row := table.pop(name.lower(), None):
                     self._claim(row, name)
+                    if not row.mac:
+                        self.source.problems.warn(row.place, f"{name} has no MAC", "fill in its row")
                 else:
                     self._unlisted.setdefault(path, []).append(name)
 
@@ -38,7 +40,7 @@ class MacBook:
         return row.mac if row else None
 
     def check_leftovers(self, nodes: Collection[str]) -> None:
-        """A spare row or an unlisted node is usual while a cluster changes; both together are a misspelling."""
+        """A spare row or an unlisted node is usual while a cluster changes; both at once mean a typo."""
         problems = self.source.problems
         for path, unused in self._unused.items():
             unlisted = self._unlisted.get(path, [])

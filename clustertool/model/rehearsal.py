@@ -14,6 +14,8 @@ from clustertool.model.sections import Slurm
 SMALL_LAB = 16
 LAB_OS = {"el9": "debian13"}
 _SIZES = ("cpus", "sockets", "threads", "memory")
+# Slurm's default requests, which a job in a small container could never be granted.
+_DEFAULT_REQUESTS = ("defmemper", "defcpuper")
 _HARDWARE = {
     "arch": "architecture (the host's is used)",
     **dict.fromkeys(_SIZES, "declared CPUs and memory (the containers' own are used)"),
@@ -87,9 +89,18 @@ def _stand_in(node: Node) -> Node:
     )
 
 
+def _grantable(settings: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in settings.items() if not name.lower().startswith(_DEFAULT_REQUESTS)}
+
+
 def _trim_slurm(slurm: Slurm, nodes: dict[str, Node]) -> Slurm:
     partitions = {
-        name: partition.model_copy(update={"nodes": tuple(each for each in partition.nodes if each in nodes)})
+        name: partition.model_copy(
+            update={
+                "nodes": tuple(each for each in partition.nodes if each in nodes),
+                "settings": _grantable(partition.settings),
+            }
+        )
         for name, partition in slurm.partitions.items()
     }
     parents = {child: name for name, children in slurm.switches.items() for child in children}
@@ -104,12 +115,20 @@ def _trim_slurm(slurm: Slurm, nodes: dict[str, Node]) -> Slurm:
         for name, children in slurm.switches.items()
         if name in live
     }
-    return slurm.model_copy(update={"partitions": partitions, "switches": switches, "version": None})
+    return slurm.model_copy(
+        update={
+            "partitions": partitions,
+            "switches": switches,
+            "version": None,
+            "settings": _grantable(slurm.settings),
+        }
+    )
 
 
 def _node_notes(cluster: Cluster, kept: list[Node]) -> Iterable[str]:
     if left_out := len(cluster.nodes) - len(kept):
-        yield f"{left_out:,} of {len(cluster.nodes):,} nodes (lab.nodes_per_range is {cluster.lab.nodes_per_range})"
+        limit = cluster.lab.nodes_per_range
+        yield f"{left_out:,} of {len(cluster.nodes):,} nodes (lab.nodes_per_range is {limit})"
     affected: dict[str, list[str]] = {}
     for node in kept:
         if node.os in LAB_OS:
@@ -123,6 +142,7 @@ def _node_notes(cluster: Cluster, kept: list[Node]) -> Iterable[str]:
 
 def _outside_notes(cluster: Cluster) -> Iterable[str]:
     networks = cluster.networks.values()
+    raw = [cluster.slurm.settings, *(partition.settings for partition in cluster.slurm.partitions.values())]
     left_out: dict[str, Iterable[str | None]] = {
         "gateways": [network.gateway for network in networks],
         "the MTU of networks": [network.name for network in networks if network.mtu],
@@ -131,6 +151,7 @@ def _outside_notes(cluster: Cluster) -> Iterable[str]:
         "package repositories": cluster.packages.repositories,
         "package pins": cluster.packages.pins,
         "the Slurm version (the distribution's is used)": [cluster.slurm.version],
+        "Slurm's default requests": sorted({name for each in raw for name in each.keys() - _grantable(each)}),
         "the deploy user (root is used)": [cluster.deploy.user],
         "outbound NAT beyond the lab (its rules are loaded)": [rule.to for rule in cluster.nat.outbound],
     }

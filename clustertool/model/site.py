@@ -54,17 +54,16 @@ def _check_groups(source: Source, file: ClusterFile, cluster: Cluster, samples: 
         path = ("nodes", node.entry, "groups", group)
         if group in (EVERY_NODE, "ungrouped"):
             source.error(path, f"{group} can't be listed as a group", "every node is in all already")
-        elif group not in (*BUILT_IN_GROUPS, *used) and not set(node.groups) & set(BUILT_IN_GROUPS):
-            if meant := closest(group, BUILT_IN_GROUPS):
-                place = source.document.place(*path)
-                source.problems.warn(place, f"the group {group} brings no roles", f"did you mean {meant}?")
+        elif group not in used and (meant := closest(group, BUILT_IN_GROUPS)) and meant not in node.groups:
+            place = source.document.place(*path)
+            source.problems.warn(place, f"the group {group} brings no roles", f"did you mean {meant}?")
     if source.has_lost_nodes():
         return
     for section, groups in ((("roles",), cluster.roles), (("packages", "install"), cluster.packages.install)):
         for group in groups:
             source.check_reference((*section, group), "group", group, known, ("groups",))
     for group in file.groups:
-        if group not in (*BUILT_IN_GROUPS, EVERY_NODE, *first_members):
+        if group not in first_members and group not in (*BUILT_IN_GROUPS, EVERY_NODE):
             place, hint = (
                 source.document.place("groups", group),
                 source.problems.suggest(group, first_members),

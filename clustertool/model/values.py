@@ -23,7 +23,8 @@ SCALAR_SCHEMA = {"type": ["string", "number", "boolean"]}
 HOST_LABEL = r"[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
 _CONTROL = r"\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029"
 _MAC = re.compile(
-    r"[0-9a-f]{2}([:. -]?)[0-9a-f]{2}(\1[0-9a-f]{2}){4}|[0-9a-f]{4}([.:-][0-9a-f]{4}){2}|[0-9a-f]{6}-[0-9a-f]{6}"
+    r"[0-9a-f]{2}([:. -]?)[0-9a-f]{2}(\1[0-9a-f]{2}){4}"
+    r"|[0-9a-f]{4}([.:-][0-9a-f]{4}){2}|[0-9a-f]{6}-[0-9a-f]{6}"
 )
 _MIB_PER_UNIT = {"": 1, "m": 1, "g": 2**10, "t": 2**20}
 
@@ -190,7 +191,7 @@ ClusterName = Annotated[
     matching(
         r"[a-z][a-z0-9_-]{0,39}",
         "a cluster name",
-        "use up to 40 lower-case letters, digits, - and _, starting with a letter; Slurm names tables after it",
+        "use up to 40 lower-case letters, digits, - and _, starting with a letter",
     ),
 ]
 NetworkName = Annotated[

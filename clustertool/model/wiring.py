@@ -56,5 +56,5 @@ def _check_routes(source: Source, cluster: Cluster, inner: str, sound: dict[str,
                     path, message, f"give a boot node both addresses, or give this one an address on {inner}"
                 )
             if controllers and controllers[0].addresses.keys().isdisjoint(node.addresses):
-                message = f"{node.entry} shares no network with {controllers[0].name}, so Slurm's commands would fail"
+                message = f"{node.entry} shares no network with {controllers[0].name}, which runs Slurm"
                 source.error(path, message, f"give {controllers[0].name} an address on {outer}")

@@ -1,0 +1,73 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clustertool.model.mac_table import read_mac_table
+from clustertool.model.problems import Problems
+
+RANGE = "x[1-2]: {addresses: {login: 10.10.1.9}, macs: m.csv}"
+ONE, TWO = "52:54:00:ab:00:01", "52:54:00:ab:00:02"
+
+
+@pytest.mark.parametrize("written", [ONE.upper(), ONE.replace(":", "-"), "5254.00ab.0001", "525400AB0001"])
+def test_every_spelling_is_one_mac(site, written):
+    x = f"x: {{addresses: {{login: 10.10.1.9}}, mac: {written}}}"
+    assert site.load(nodes=x).nodes["x"].mac == ONE
+    error = site.error(nodes=f"{x}\ny: {{addresses: {{login: 10.10.1.8}}, mac: {ONE}}}")
+    assert error.startswith(f"cluster.yml:11: y has the MAC {ONE}, as x does at cluster.yml:10")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        f"\ufeffname,mac\r\nx1,{ONE}\r\nx2,{TWO}",
+        f"name,mac\rx1,{ONE}\rx2,{TWO}\r",
+        f"sep=;\nRack 4;;\n;;\nMAC Address;Note;Name\n{TWO};a, b;X2\n;;\n{ONE};;x1\n",
+        f'"name"\t"mac"\n"x1"\t" {ONE} "\n# spare\nname\tmac\nx2\t{TWO}\t\n',
+    ],
+)
+def test_tables_as_people_save_them(site, table):
+    cluster = site.load(nodes=RANGE, files={"m.csv": table})
+    assert (cluster.nodes["x1"].mac, cluster.nodes["x2"].mac, cluster.warnings) == (ONE, TWO, ())
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (f"x1,{ONE}\n", "no row with the headings"),
+        (f"name,mac\nx1,{ONE}\nx2,{ONE}\n", f"m.csv:3: x2 has the MAC {ONE}, as x1 does at m.csv:2"),
+        (f"name,mac\nx1,{ONE}\nx1,{TWO}\n", "m.csv:3: 'x1' is listed twice"),
+        (f"name,mac\nx1,{ONE}\nx02,{TWO}\n", "m.csv:3: there is no node 'x02'\n  hint: did you mean x2?"),
+        ("name,mac\nx1,5.254E+11\n", "format the column as text"),
+        ("name,mac\n".encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_bad_tables(site, table, expected):
+    assert expected in site.error(nodes=RANGE, files={"m.csv": table})
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("", "no row for 'x2'"),
+        ("x2,\n", "x2 has no MAC"),
+        (f"x2,{TWO}\nx3,525400000003", "'x3' are not used"),
+    ],
+)
+def test_a_range_may_grow_or_shrink_before_its_table(site, rows, expected):
+    (warning,) = site.load(nodes=RANGE, files={"m.csv": f"name,mac\nx1,{ONE}\n{rows}"}).warnings
+    assert expected in warning.message
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.lists(st.binary(min_size=5, max_size=5)), st.sampled_from(",;\t|"), st.sampled_from(":-. "))
+def test_any_table_reads_back(tails, separator, joint):
+    macs, problems = [b"\x02" + tail for tail in tails], Problems()
+    text = f"name{separator}mac\n" + "".join(
+        f"n{n}{separator}{mac.hex(joint)}\n" for n, mac in enumerate(macs)
+    )
+    rows = read_mac_table(text, "m.csv", problems).values()
+    assert [(row.mac, row.place.line) for row in rows] == [
+        (mac.hex(":"), n + 2) for n, mac in enumerate(macs)
+    ]
+    assert not problems.errors
