@@ -198,8 +198,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, filename: str, problem
         return problems.fatal(Place(filename, number), _TOO_DEEP)
     if "\t" in lines[number - 1]:
         hint = "indent with spaces, not tabs"
-    elif "\N{NO-BREAK SPACE}" in lines[number - 1]:
-        hint = "replace the no-break spaces with plain ones"
+    elif odd := [index for index, line in enumerate(lines[:number], 1) if "\N{NO-BREAK SPACE}" in line]:
+        hint = f"line {odd[-1]} holds a no-break space; replace it with a plain one"
+    elif lines[number - 1].startswith("```"):
+        hint = "remove the Markdown fences"
     else:
         hint = (
             "check indentation and brackets; quote text that starts with @ or holds ': ', or [ ] inside { }"

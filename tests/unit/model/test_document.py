@@ -37,6 +37,8 @@ def _chain(item):
     [
         ("a: 1\nb: 2\na: 3", "f:3: 'a' is given twice, first at f:1"),
         ("a: 1\nb: [x,\nc: 2\nd: 3", "f:2: not valid YAML"),
+        ("a:\xa01\nb: 2", "line 1 holds a no-break space"),
+        ("```yaml\na: 1\n```", "Markdown"),
         ("a:\n\tb: 1", "not tabs"),
         ("a: 1\nb: @compute", "f:2: not valid YAML"),
         ("a: !!python/name:os.system x", "has no meaning"),
