@@ -1,5 +1,7 @@
 """The `clustertool` command. A subcommand's module is imported only when it is wanted."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -51,6 +53,9 @@ def cli(file: str | None, lab: bool) -> None:
 
 
 def main() -> None:
+    # A command makes many objects and little garbage; the collector's usual pace costs it a tenth.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(cli.main(prog_name="clustertool", standalone_mode=False))
     except click.ClickException as error:

@@ -27,6 +27,10 @@ def cluster_options(command: Command) -> Command:
 
 def open_cluster(file: str | None, lab: bool, *, contacts_nodes: bool) -> Cluster:
     """`target: lab` trims the cluster only for commands that contact nodes; `--lab` always does."""
+    if contacts_nodes:
+        from clustertool.fanout.fleet import Fleet
+
+        Fleet({}).connect([])  # Has the holder of connections load while the file is read.
     from clustertool.model.load import load_cluster
     from clustertool.model.locate import find_cluster_file
     from clustertool.model.rehearsal import rehearse

@@ -65,4 +65,4 @@ def _headline(item: dict[str, Any]) -> str:
             _ADD if summary == "create" else _REMOVE if kind == "removal" or summary == "delete" else _CHANGE
         )
         text = subject if summary in ("create", "content") else f"{subject} ({summary})"
-    return click.style(f"  {sign[0]} {text}", fg=sign[1]) + "  [guarded]" * item["guarded"]
+    return click.style(f"  {sign[0]} {text}", fg=sign[1]) + ("  [guarded]" if item["guarded"] else "")

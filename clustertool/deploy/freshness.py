@@ -32,6 +32,12 @@ def mark_seen(cluster: Cluster, deploy: Deploy) -> None:
     write_state(cluster, _SEEN, _stamp(deploy))
 
 
+def is_edited(cluster: Cluster, inputs: str) -> bool:
+    """Whether the inputs differ from those last deployed from here."""
+    seen = cluster.state_dir / _SEEN
+    return not (seen.exists() and seen.read_text().split()[-1:] == [inputs])
+
+
 def behind(cluster: Cluster, blobs: dict[str, str], last: Deploy | None) -> ClustertoolError | None:
     """A clone is up to date if it made the last deploy, has its inputs, or has built on them in Git."""
     seen = cluster.state_dir / _SEEN

@@ -20,11 +20,11 @@ from clustertool.fanout.fleet import Fleet, Held
 from clustertool.model.cluster import Cluster
 from clustertool.node.archive import HOME
 
-ANSWER_SECONDS = 120
 # The lock is a live process that ends with our connection, so a killed deploy never leaves it behind.
 _LOCK = (
     f"mkdir -p {HOME} && chmod 700 {HOME} && exec 9>>{HOME}/lock || exit; "
-    f'if flock --wait 1 9; then echo "$1 (process $$ there)" >{HOME}/lock; echo locked; exec cat >/dev/null; fi; '
+    f'if flock --wait 1 9; then echo "$1 (process $$ there)" >{HOME}/lock; '
+    "echo locked; exec cat >/dev/null; fi; "
     f'echo "held by $(cat {HOME}/lock)"'
 )
 
@@ -33,13 +33,9 @@ def whoami() -> str:
     return f"{os.environ.get('SUDO_USER') or getpass.getuser()}@{socket.gethostname()}"
 
 
-def keeper_of(cluster: Cluster) -> str:
-    return next(iter(cluster.groups["boot"] or cluster.nodes.values())).name
-
-
 class Keeper:
     def __init__(self, cluster: Cluster, fleet: Fleet) -> None:
-        self.name = keeper_of(cluster)
+        self.name = cluster.keeper
         self._fleet = fleet
         self._held: Held | None = None
 
@@ -50,7 +46,7 @@ class Keeper:
         with self._fleet.hold(self.name, command, sudo=True) as held:
             answer = held.first_line.decode(errors="replace")
             if answer != "locked":
-                hint = f"it is released when that deploy ends; if its machine is lost, end the process on {self.name}"
+                hint = "it is freed when that deploy ends; if its machine is lost, end the process named"
                 raise ClustertoolError(
                     f"another deploy is running: the lock on {self.name} is {answer}", hint
                 )
@@ -80,7 +76,7 @@ class Keeper:
 
     def _call(self, function: str, **arguments: Any) -> Any:
         (reply,) = remote.call(
-            self._fleet, f"archive.{function}", {self.name: arguments}, None, ANSWER_SECONDS
+            self._fleet, f"archive.{function}", {self.name: arguments}, None, remote.ANSWER_SECONDS
         )
         if reply.error:
             raise KeeperError(self.name, reply.error)

@@ -21,16 +21,12 @@ def observe(
 ) -> dict[str, Observation]:
     """Nodes that can't be observed are added to `unknown`, and those in it are not asked."""
     names = [name for name in bundles if name not in unknown]
-    if len(names) > NODES_AT_ONCE:  # Find the dead ones together, not one timeout for each part.
-        replies = remote.call(fleet, "machine.facts", {name: {} for name in names}, timeout=OBSERVE_SECONDS)
-        unknown.update({reply.name: reply.error for reply in replies if reply.error})
     found = {}
     for start in range(0, len(names), NODES_AT_ONCE):
         packer = Packer()
         requests = {
             name: {"bundle": [packer.packed(role) for role in bundles[name]]}
             for name in names[start : start + NODES_AT_ONCE]
-            if name not in unknown
         }
         for reply in remote.call(fleet, "observe.observe", requests, {"only": roles}, OBSERVE_SECONDS):
             if reply.error:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from clustertool.deploy import refusals
 from clustertool.deploy.jobs import add_touched_jobs
 from clustertool.deploy.observation import fetch_texts, observe
@@ -19,49 +17,54 @@ from clustertool.secrets.redaction import Redactor
 from clustertool.secrets.vault import Vault
 
 
-@dataclass
-class Learnt:
-    """What a deploy has to store before it uses it."""
+class Planner:
+    def __init__(self, cluster: Cluster, request: Request) -> None:
+        """Does what needs no node, so that it overlaps with connecting."""
+        self._cluster = cluster
+        self._request = request
+        self._nodes = select_nodes(cluster, request.nodes)
+        self._secrets = Vault(cluster).read()
+        self._known = Known(self._secrets)
+        self._renderer = Renderer(cluster, self._known)
+        self._renderer.compile(self._nodes)
+        self.new_secrets: dict[str, bytes] = {}
 
-    records: Records
-    secrets: dict[str, bytes]
+    def learn(self, fleet: Fleet, records: Records, unknown: dict[str, str]) -> None:
+        nodes, known = self._cluster.nodes, self._known
+        stale = {node.name for node in self._nodes} - unknown.keys() if self._request.remeasure else set()
+        known.sizes.update(
+            {name: records.sizes[name] for name in records.sizes.keys() & nodes.keys() - stale}
+        )
+        known.remembered.update(records.remembered)
+        survey = Survey(self._cluster, self._renderer, known, unknown)
+        survey.run(fleet)
+        self.new_secrets = survey.new_secrets
 
+    def plan(self, fleet: Fleet, records: Records, unknown: dict[str, str]) -> Plan:
+        nodes, renderer, request = self._nodes, self._renderer, self._request
+        bundles = {node.name: renderer.bundle(node) for node in nodes if node.name not in unknown}
+        observations = observe(fleet, bundles, request.roles, unknown)
+        unobserved = {node.name: unknown[node.name] for node in nodes if node.name in unknown}
+        redact = Redactor(self._secrets.values())
+        plan = Plan(self._cluster, request, nodes, renderer.roles, bundles, observations, unobserved, redact)
+        # A role that has left the file may still be on the nodes.
+        present = {role for observation in observations.values() for role in observation["roles"]}
+        renderer.check_role_names(role for role in request.roles or () if role not in present)
+        refusals.review(plan, records)
+        _add_ordinary_roles(fleet, plan, renderer)
+        plan.texts = fetch_texts(fleet, plan)
+        add_touched_jobs(fleet, plan, unknown)
+        return plan
 
-def make_plan(
-    fleet: Fleet, cluster: Cluster, request: Request, records: Records, unknown: dict[str, str]
-) -> tuple[Plan, Learnt]:
-    nodes = select_nodes(cluster, request.nodes)
-    stale = {node.name for node in nodes} if request.remeasure else set()
-    sizes = {
-        name: size for name, size in records.sizes.items() if name in cluster.nodes and name not in stale
-    }
-    secrets = Vault(cluster).read()
-    known = Known(secrets, {}, dict(records.remembered), sizes)
-    renderer = Renderer(cluster, known)
-    survey = Survey(cluster, renderer, known, unknown)
-    survey.run(fleet, (node.name for node in nodes))
-    sizes.update({name: records.sizes[name] for name in stale & records.sizes.keys() - sizes.keys()})
-
-    bundles = {node.name: renderer.bundle(node) for node in nodes if node.name not in unknown}
-    observations = observe(fleet, bundles, request.roles, unknown)
-    unobserved = {node.name: unknown[node.name] for node in nodes if node.name in unknown}
-    plan = Plan(
-        cluster, request, nodes, renderer.roles, bundles, observations, unobserved, Redactor(secrets.values())
-    )
-    # A role that has left the file may still be on the nodes.
-    present = {role for observation in observations.values() for role in observation["roles"]}
-    renderer.check_role_names(role for role in request.roles or () if role not in present)
-    refusals.review(plan, records)
-    _add_ordinary_roles(fleet, plan, renderer)
-    plan.texts = fetch_texts(fleet, plan)
-    add_touched_jobs(fleet, plan, unknown)
-
-    kept = {name: record for name, record in records.nodes.items() if name in cluster.nodes}
-    deployed = {name: refusals.node_record(cluster.nodes[name]) for name in observations}
-    if request.readdress:
-        kept = {name: {**record, "addresses": cluster.nodes[name].addresses} for name, record in kept.items()}
-    learnt = Records(sizes, known.remembered, known.public_keys, {**kept, **deployed})
-    return plan, Learnt(learnt, survey.new_secrets)
+    def records_after(self, plan: Plan, records: Records) -> Records:
+        nodes, known = self._cluster.nodes, self._known
+        kept = {
+            name: {**record, "addresses": nodes[name].addresses}
+            for name, record in records.nodes.items()
+            if name in nodes
+        }
+        deployed = {name: refusals.node_record(nodes[name]) for name in plan.observations}
+        return Records(known.sizes, known.remembered, known.public_keys, {**kept, **deployed})
 
 
 def _add_ordinary_roles(fleet: Fleet, plan: Plan, renderer: Renderer) -> None:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
 from clustertool import resources
-from clustertool.deploy.ansible_process import run_ansible
+from clustertool.deploy.ansible_process import Ansible
 from clustertool.deploy.confirmation import witnesses_of
 from clustertool.deploy.events import cause_of
 from clustertool.deploy.inventory import inventory_of_cluster
@@ -26,7 +25,7 @@ from clustertool.render.state import Bundle, RoleState
 Play = dict[str, Any]
 
 
-def run_playbook(fleet: Fleet, plan: Plan, report: Callable[[str], None]) -> list[Failure]:
+def run_playbook(ansible: Ansible, fleet: Fleet, plan: Plan, report: Callable[[str], None]) -> list[Failure]:
     cluster, steps = plan.cluster, steps_of(plan)
     witnesses = witnesses_of(fleet.hosts, plan.observations)
     rollout = Rollout(dict(fleet.hosts), witnesses, fleet.connect_timeout, cluster.deploy.confirm_timeout, [])
@@ -35,21 +34,17 @@ def run_playbook(fleet: Fleet, plan: Plan, report: Callable[[str], None]) -> lis
         inventory = inventory_of_cluster(cluster, fleet.hosts)
         inventory["vars"]["clustertool_purpose"] = "deploy"
     failures = []
-    # The bundles hold secrets, so they lie in memory that only Ansible inherits.
-    with open(os.memfd_create("bundles"), "w+b") as bundles:
-        plays = list(_plays(plan, steps, rollout, f"/proc/self/fd/{bundles.fileno()}"))
-        pickle.dump(rollout, bundles)
-        bundles.flush()
-        for event in run_ansible(plays, inventory, site=cluster.directory, inherit=[bundles.fileno()]):
-            if event["event"] == "wave":
-                report(f"{event['stage']}: {', '.join(event['roles'])} on {fold(event['nodes'])}")
-            elif event["event"] == "play" and event["role"]:
-                report(event["play"])
-            elif event["event"] == "failure":
-                failures.append(Failure(event["node"], event["role"], event["cause"]))
-            elif event["event"] in ("failed", "unreachable") and (event["role"] or not failures):
-                cause = f"{event['task']}: {cause_of(event['result'])}"
-                failures.append(Failure(event["node"], event["role"], cause))
+    plays = list(_plays(plan, steps, rollout, ansible.private_path))
+    for event in ansible.run(plays, inventory, private=pickle.dumps(rollout)):
+        if event["event"] == "wave":
+            report(f"{event['stage']}: {', '.join(event['roles'])} on {fold(event['nodes'])}")
+        elif event["event"] == "play" and event["role"]:
+            report(event["play"])
+        elif event["event"] == "failure":
+            failures.append(Failure(event["node"], event["role"], event["cause"]))
+        elif event["event"] in ("failed", "unreachable") and (event["role"] or not failures):
+            cause = f"{event['task']}: {cause_of(event['result'])}"
+            failures.append(Failure(event["node"], event["role"], cause))
     return failures
 
 

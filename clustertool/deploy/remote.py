@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import json
 import marshal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 from clustertool import resources
-from clustertool.fanout.fleet import Fleet, Program
+from clustertool.fanout.fleet import Fleet, Program, Result
 
 _MODULES = (
     "apply archive blocks change codec commands debts entries execute failure files guard journal machine "
     "observe serve units"
 )
 MARSHAL_VERSION = 4
+ANSWER_SECONDS = 120
 
 
 class Reply(NamedTuple):
@@ -43,15 +44,26 @@ def call(
     common: Mapping[str, Any] | None = None,
     timeout: float | None = None,
 ) -> Iterator[Reply]:
-    """`function` is "module.name"; it gets each node's own `arguments`, and the `common` ones."""
-    if not arguments:
-        return
+    """Starts at once. `function` is "module.name"; it gets a node's own `arguments` and the `common` ones."""
     module, name = function.split(".")
     shared = pack((f"clustertool.node.{module}", name, common or {}))
     requests = {node: pack(own) for node, own in arguments.items()}
-    for result in fleet.call(_program(), requests, shared=shared, timeout=timeout, sudo=True):
-        if result.error:
-            yield Reply(result.name, None, result.error, answered=False)
-        else:
-            reply = json.loads(result.stdout)
-            yield Reply(result.name, reply.get("value"), reply.get("error", ""))
+    results = fleet.call(_program(), requests, shared=shared, timeout=timeout, sudo=True) if requests else ()
+    return map(_reply, results)
+
+
+def _reply(result: Result) -> Reply:
+    if result.error:
+        return Reply(result.name, None, result.error, answered=False)
+    reply = json.loads(result.stdout)
+    return Reply(result.name, reply.get("value"), reply.get("error", ""))
+
+
+class RollCall:
+    """Finds all the dead nodes in one timeout, while the controller gets on with its own work."""
+
+    def __init__(self, fleet: Fleet, names: Iterable[str]) -> None:
+        self._replies = call(fleet, "machine.facts", {name: {} for name in names}, timeout=ANSWER_SECONDS)
+
+    def absent(self) -> dict[str, str]:
+        return {reply.name: reply.error for reply in self._replies if reply.error}

@@ -60,15 +60,15 @@ class Rollout:
         left = {name: list(stage.orders[name]) for name in wave}
         while left:
             events.send("alive")
-            guards, failed = {}, {}
+            guards, failed = [], {}
             requests = {name: {"orders": orders, "name": name} for name, orders in left.items()}
             for reply in remote.call(fleet, "apply.apply", requests, common, timeout):
                 outcome = reply.value or {"done": [], "unfinished": [], "error": reply.error}
                 del left[reply.name][: len(outcome["done"])]
                 for role in outcome["unfinished"]:
                     unfinished.setdefault(role, []).append(reply.name)
-                if "guard" in outcome:
-                    guards[reply.name] = outcome["guard"]
+                if "guarded" in outcome:
+                    guards.append(reply.name)
                 elif not reply.answered and reply.name in stage.guarded:
                     failed[reply.name] = confirmer.after_silence(reply.name, reply.error)
                 elif "error" in outcome:

@@ -13,7 +13,7 @@ from clustertool.deploy.inputs import Inputs, blob_name
 from clustertool.deploy.keeper import Keeper, KeeperError, whoami
 from clustertool.deploy.observation import observe
 from clustertool.deploy.plan import Audience, Failure, Plan, Request, Result
-from clustertool.deploy.planning import Learnt, make_plan
+from clustertool.deploy.planning import Planner
 from clustertool.deploy.records import Records, cached_records, write_state
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
@@ -21,57 +21,63 @@ from clustertool.model.ranges import fold
 from clustertool.secrets.vault import FILE_NAME, Vault
 
 if TYPE_CHECKING:
+    from clustertool.deploy.ansible_process import Ansible
+    from clustertool.deploy.remote import RollCall
     from clustertool.model.cluster import Cluster
 
 
 class Session:
-    def __init__(self, fleet: Fleet, cluster: Cluster, request: Request) -> None:
+    def __init__(
+        self, fleet: Fleet, cluster: Cluster, request: Request, inputs: Inputs, roll_call: RollCall
+    ) -> None:
         self._fleet = fleet
         self._cluster = cluster
         self._request = request
         self._keeper = Keeper(cluster, fleet)
-        self._inputs = Inputs.of(cluster)
+        self._inputs = inputs
+        self._planner = Planner(cluster, request)
+        self._unknown = roll_call.absent()
 
     def plan(self) -> Plan:
-        unknown = {}
-        try:
-            records, deploys = self._keeper.read(last=1)
-        except KeeperError as error:
-            records, deploys = cached_records(self._cluster), []
-            unknown[self._keeper.name] = error.cause
-        return self._plan(records, deploys[-1] if deploys else None, unknown)[0]
+        if self._keeper.name in self._unknown:
+            return self._plan(cached_records(self._cluster), None)
+        records, deploys = self._keeper.read(last=1)
+        return self._plan(records, deploys[-1] if deploys else None)
 
-    def deploy(self, audience: Audience) -> Result:
+    def deploy(self, audience: Audience, ansible: Ansible) -> Result:
+        if self._keeper.name in self._unknown:
+            raise KeeperError(self._keeper.name, self._unknown[self._keeper.name])
         with self._keeper.lock():
             records, deploys = self._keeper.read(last=1)
             last = deploys[-1] if deploys else None
-            plan, learnt = self._plan(records, last, {})
+            plan = self._plan(records, last)
             if not plan.refusals and self._settle_guards(plan, audience):
-                plan, learnt = self._plan(records, last, dict(plan.unknown))
+                plan = self._planner.plan(self._fleet, records, self._unknown)
+            if plan.busy and not plan.refusals:
+                ansible.start()
             audience.show(plan)
             if plan.refusals:
                 raise ClustertoolError("\n".join(map(str, plan.refusals)) + "\nNothing was changed.")
             if plan.busy:
                 audience.ask(plan)
             self._keeper.require_lock()
-            self._store(learnt, records, audience)
+            self._store(plan, records, audience)
             if not plan.busy and last and (last.blobs, last.result) == (self._blobs(), history.DONE):
                 freshness.mark_seen(self._cluster, last)
                 return Result(plan)
             with self._recorded(plan, last) as result:
-                result.failures += self._apply(plan, audience) if plan.busy else []
+                result.failures += self._apply(plan, audience, ansible) if plan.busy else []
             return result
 
-    def _plan(
-        self, records: Records, last: history.Deploy | None, unknown: dict[str, str]
-    ) -> tuple[Plan, Learnt]:
+    def _plan(self, records: Records, last: history.Deploy | None) -> Plan:
         if not self._request.readdress and (moved := refusals.renumbering(self._cluster, records)):
             raise moved
+        self._planner.learn(self._fleet, records, self._unknown)
+        plan = self._planner.plan(self._fleet, records, self._unknown)
         is_deliberate = self._request.overwrite or self._request.rollback_to
-        stale = None if is_deliberate else freshness.behind(self._cluster, self._blobs(), last)
-        plan, learnt = make_plan(self._fleet, self._cluster, self._request, records, unknown)
-        plan.refusals += [stale] if stale else []
-        return plan, learnt
+        if not is_deliberate and (stale := freshness.behind(self._cluster, self._blobs(), last)):
+            plan.refusals.append(stale)
+        return plan
 
     def _blobs(self) -> dict[str, str]:
         vault = Vault(self._cluster).path
@@ -87,12 +93,15 @@ class Session:
             Confirmer(self._fleet, witnesses, self._cluster.deploy.confirm_timeout).confirm(waiting)
         return bool(waiting)
 
-    def _store(self, learnt: Learnt, before: Records, audience: Audience) -> None:
-        if learnt.secrets and (notice := Vault(self._cluster).update(learnt.secrets)):
+    def _store(self, plan: Plan, before: Records, audience: Audience) -> None:
+        """What was learnt is safe before it is used."""
+        secrets = self._planner.new_secrets
+        if secrets and (notice := Vault(self._cluster).update(secrets)):
             audience.report(notice)
-        if learnt.records != before:
-            self._keeper.write(records=learnt.records)
-        write_state(self._cluster, "records.json", learnt.records.to_bytes())
+        records = self._planner.records_after(plan, before)
+        if records != before:
+            self._keeper.write(records=records)
+        write_state(self._cluster, "records.json", records.to_bytes())
 
     @contextmanager
     def _recorded(self, plan: Plan, last: history.Deploy | None) -> Iterator[Result]:
@@ -124,11 +133,11 @@ class Session:
         with suppress(*[KeeperError] * bool(result.failures)):
             self._keeper.write(deploy=record)
 
-    def _apply(self, plan: Plan, audience: Audience) -> list[Failure]:
+    def _apply(self, plan: Plan, audience: Audience, ansible: Ansible) -> list[Failure]:
         from clustertool.deploy.playbook import run_playbook
 
         try:
-            if failures := run_playbook(self._fleet, plan, audience.report):
+            if failures := run_playbook(ansible, self._fleet, plan, audience.report):
                 return failures
         except ClustertoolError as error:
             return [Failure(self._keeper.name, "", str(error))]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 
 from clustertool.deploy import remote
 from clustertool.errors import ClustertoolError
@@ -44,8 +43,8 @@ class Survey:
             if need.adopt:
                 self._commands.setdefault(node.name, {})[key] = need.adopt
 
-    def run(self, fleet: Fleet, selected: Iterable[str]) -> None:
-        found = self._ask(fleet, selected) if self._commands or self._unmeasured else {}
+    def run(self, fleet: Fleet) -> None:
+        found = self._ask(fleet)
         for key, askers in self._askers.items():
             self._settle(self._needs[key], askers, found.get(key, {}))
         self._known.public_keys.clear()
@@ -53,9 +52,8 @@ class Survey:
             if need.is_secret and need.otherwise == "ssh_key" and need.name in self._secrets:
                 self._known.public_keys[need.name] = kinds.public_key(need.name, self._secrets[need.name])
 
-    def _ask(self, fleet: Fleet, selected: Iterable[str]) -> dict[str, dict[str, bytes]]:
-        # The selected nodes are asked too, so that all the dead ones cost one timeout between them.
-        names = dict.fromkeys([*self._commands, *self._unmeasured, *selected])
+    def _ask(self, fleet: Fleet) -> dict[str, dict[str, bytes]]:
+        names = dict.fromkeys([*self._commands, *self._unmeasured])
         questions = {
             name: {"adopt": self._commands.get(name, {})} for name in names if name not in self._unknown
         }

@@ -42,7 +42,7 @@ def apply(orders: list[RoleOrder], name: str, canary: bool, guard_script: str, g
                     outcome["error"] += "\nthe role's changes were undone"
                 break
             if applier.guard:
-                outcome["guard"] = applier.guard.folder
+                outcome["guarded"] = True
                 break
             outcome["done"].append(order["role"]["name"])
     return outcome

@@ -80,9 +80,6 @@ def create(path: str, entry: Entry, *, durable: bool = False) -> None:
         os.fchmod(handle, entry.mode)
         if durable:
             os.fsync(handle)
-    except OSError as error:
-        error.filename = path
-        raise
     finally:
         os.close(handle)
 
@@ -113,10 +110,10 @@ def replace(targets: dict[str, Entry | None]) -> None:
                 create(beside(path), entry, durable=True)
         for path in written:
             os.replace(beside(path), path)
-    except OSError:
-        for path in written:
-            discard(beside(path))
-        raise
+    except OSError as error:
+        for unused in written:
+            discard(beside(unused))
+        raise Failure(f"{path}: {error.strerror}") from None
     for path in sorted((path for path, entry in targets.items() if entry is None), reverse=True):
         if os.path.isdir(path) and not os.path.islink(path):
             remove_if_empty(path)

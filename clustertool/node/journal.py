@@ -69,7 +69,7 @@ class Journal:
         stored = entries.read(self.path)
         self._saved = stored.content if stored else b""
         try:
-            data = codec.loads(self._saved) if stored else {"format": FORMAT}
+            data: dict[str, Any] = codec.loads(self._saved) if stored else {"format": FORMAT}
         except ValueError:
             raise Failure(f"{self.path} is damaged; move it away to start a new one") from None
         if data["format"] > FORMAT:

@@ -19,7 +19,7 @@ DIFF_LIMIT = 16 << 20
 
 
 def observe(bundle: list[bytes], only: list[str] | None) -> Observation:
-    """`bundle` is all of the node's roles, so that what is leaving can be told from what is not asked about."""
+    """`bundle` is all of the node's roles, to tell what is leaving from what is not asked about."""
     roles: list[WantedRole] = [marshal.loads(role) for role in bundle]
     with journal.Lock(create=False):
         observer = _Observer(roles, only)
@@ -141,5 +141,8 @@ class _Observer:
             self.journal.owed.remove(debt)
         actions = ((debt["verb"], debt["argument"]) for debt in due if not debts.is_void(debt, role))
         for verb, argument in dict.fromkeys(actions):
-            if verb == "run" or argument not in at_rest:
+            if verb == "run" or (argument not in at_rest and self._is_active(argument)):
                 yield {"kind": "action", "subject": argument, "summary": verb}
+
+    def _is_active(self, name: str) -> bool:
+        return (self.units if name in self.units else units.inspect([name]))[name].active

@@ -75,5 +75,5 @@ class RoleOrder(TypedDict):
 class Outcome(TypedDict, total=False):
     done: list[str]
     unfinished: list[str]  # roles whose own Ansible tasks have to run
-    guard: str  # the folder of a change that waits to be confirmed
+    guarded: bool  # the role after those done waits to be confirmed
     error: str

@@ -78,6 +78,13 @@ class Renderer:
             ]
         return self._node_roles[node.name]
 
+    def compile(self, nodes: Iterable[Node]) -> None:
+        """Finds the faults in these nodes' roles that need no rendering."""
+        for groups in {node.groups for node in nodes}:
+            for role, condition in self._candidates(groups):
+                if not role.is_ordinary and not condition:
+                    _ = self._description(role).state
+
     def needs(self, node: Node) -> list[Need]:
         return [need for role, scope in self._scopes(node) for need in role.needs(scope)]
 

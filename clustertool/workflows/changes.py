@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clustertool.deploy.inputs import Inputs
+from clustertool.deploy.remote import RollCall
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
 from clustertool.fanout.reach import hosts_for
@@ -16,38 +18,46 @@ from clustertool.model.selection import select_nodes
 
 if TYPE_CHECKING:
     from clustertool.deploy.history import Deploy
-    from clustertool.deploy.inputs import Inputs
     from clustertool.deploy.plan import Audience, Plan, Request, Result
+    from clustertool.deploy.session import Session
     from clustertool.model.cluster import Cluster
 
 
-@contextmanager
-def connected(cluster: Cluster, selection: str | None = None) -> Iterator[Fleet]:
-    """Connecting starts at once, so the modules that plan are imported only after this."""
-    nodes = select_nodes(cluster, selection)
+def fleet_of(cluster: Cluster) -> Fleet:
     if cluster.target == "lab" and not (cluster.state_dir / "ssh_config").exists():
         raise ClustertoolError(
             "the lab is not up", "start it with `clustertool deploy` or `clustertool lab up`"
         )
-    with Fleet(hosts_for(cluster), cluster.deploy.connect_timeout) as fleet:
-        fleet.connect(node.name for node in nodes)
-        yield fleet
+    return Fleet(hosts_for(cluster), cluster.deploy.connect_timeout)
+
+
+@contextmanager
+def _session(cluster: Cluster, request: Request, inputs: Inputs) -> Iterator[Session]:
+    names = {cluster.keeper, *(node.name for node in select_nodes(cluster, request.nodes))}
+    with fleet_of(cluster) as fleet:
+        roll_call = RollCall(fleet, names)
+        from clustertool.deploy.session import Session  # Loads while the nodes are being called.
+
+        yield Session(fleet, cluster, request, inputs, roll_call)
 
 
 def plan(cluster: Cluster, request: Request) -> Plan:
-    with connected(cluster, request.nodes) as fleet:
-        from clustertool.deploy.session import Session
-
-        return Session(fleet, cluster, request).plan()
+    with _session(cluster, request, Inputs.of(cluster)) as session:
+        return session.plan()
 
 
 def deploy(cluster: Cluster, request: Request, audience: Audience) -> Result:
-    if cluster.target == "lab":
-        _start_lab(cluster, request, audience)
-    with connected(cluster, request.nodes) as fleet:
-        from clustertool.deploy.session import Session
+    from clustertool.deploy.ansible_process import Ansible
+    from clustertool.deploy.freshness import is_edited
 
-        return Session(fleet, cluster, request).deploy(audience)
+    inputs = Inputs.of(cluster)
+    with Ansible(cluster.directory) as ansible:
+        if is_edited(cluster, inputs.name):
+            ansible.start()
+        if cluster.target == "lab":
+            _start_lab(cluster, request, audience)
+        with _session(cluster, request, inputs) as session:
+            return session.deploy(audience, ansible)
 
 
 def _start_lab(cluster: Cluster, request: Request, audience: Audience) -> None:
@@ -65,9 +75,9 @@ def _start_lab(cluster: Cluster, request: Request, audience: Audience) -> None:
 
 
 def history(cluster: Cluster) -> list[Deploy]:
-    from clustertool.deploy.keeper import Keeper, keeper_of
+    from clustertool.deploy.keeper import Keeper
 
-    with connected(cluster, keeper_of(cluster)) as fleet:
+    with fleet_of(cluster) as fleet:
         return Keeper(cluster, fleet).read(last=None)[1]
 
 
@@ -75,19 +85,18 @@ def history(cluster: Cluster) -> list[Deploy]:
 def recorded_cluster(current: Cluster, number: int | None) -> Iterator[tuple[Cluster, Deploy, Inputs]]:
     """The cluster as an earlier deploy saw it, with today's secrets."""
     from clustertool.deploy.history import rollback_target
-    from clustertool.deploy.inputs import Inputs
-    from clustertool.deploy.keeper import Keeper, keeper_of
+    from clustertool.deploy.keeper import Keeper
     from clustertool.model.load import load_cluster
     from clustertool.model.rehearsal import rehearse
 
-    with connected(current, keeper_of(current)) as fleet:
+    with fleet_of(current) as fleet:
         keeper = Keeper(current, fleet)
         record = rollback_target(keeper.read(last=None)[1], number)
         inputs = Inputs.from_archive(keeper.read_inputs(record))
     with tempfile.TemporaryDirectory(prefix=f"deploy-{record.number}-") as folder:
         inputs.write(Path(folder))
         earlier = replace(load_cluster(Path(folder, record.file)), home=current.home)
-        if (earlier.name, keeper_of(earlier)) != (current.name, keeper_of(current)):
+        if (earlier.name, earlier.keeper) != (current.name, current.keeper):
             hint = "take that version of the file from Git, and deploy it"
             raise ClustertoolError(f"deploy {record.number} had another cluster name or boot node", hint)
         yield (

@@ -1,4 +1,4 @@
-"""Applies bundles that clustertool has rendered. One task serves all nodes, since Ansible pays for each fork."""
+"""Applies rendered bundles. One task serves all nodes, since Ansible pays for each fork."""
 
 from __future__ import annotations
 

@@ -41,9 +41,6 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self._send("unreachable", result)
 
-    def v2_playbook_on_stats(self, stats: Any) -> None:
-        events.send("end")
-
     def _send(self, event: str, result: Any) -> None:
         data = {key: value for key, value in result.result.items() if key not in ("diff", "invocation")}
         task = result.task.name or result.task.action

@@ -1,0 +1,58 @@
+"""Lockouts on hosts without systemd. tests/lab has the same with it."""
+
+import subprocess
+
+from tests.support.fleet import wait_until
+
+SSHD = """
+files:
+  /etc/ssh/sshd_config:
+    {{content: "{}", block: top, guard: true, run: "pkill -HUP -P 1 -x sshd; sleep 0.2"}}
+"""
+
+
+def can_log_in(site, name):
+    command = ["ssh", "-F", site.fleet.ssh_config, "-o", "ConnectTimeout=2", name, "true"]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def test_an_sshd_setting_that_locks_the_admin_out_is_undone(site):
+    site.describe(extra="deploy: {confirm_timeout: 6}")
+    site.role(SSHD.format("MaxAuthTries 9"))
+    site.deploy()
+    good = site.read_all("/etc/ssh/sshd_config")
+    site.role(SSHD.format("DenyUsers root"))
+    assert "the node undid the role's changes" in site.deploy(status=1).stderr
+    assert site.read_all("/etc/ssh/sshd_config") == good
+    assert can_log_in(site, "n001")
+    site.describe(roles=[])
+    site.deploy()
+    assert "MaxAuthTries" not in site.read_all("/etc/ssh/sshd_config")[0]
+
+
+def test_the_node_undoes_it_with_no_controller_left(site):
+    site.describe(extra="deploy: {confirm_timeout: 4}")
+    site.role(SSHD.format("DenyUsers root"))
+    config = site.path("n001", "/etc/ssh/sshd_config")
+    original = config.read_text()
+    process = site.start("deploy", "--yes")
+    wait_until(lambda: config.read_text() != original)
+    process.kill()
+    process.communicate()
+    site.fleet.stop_holder()
+    wait_until(lambda: not can_log_in(site, "n001"))
+    wait_until(lambda: can_log_in(site, "n001"))
+    assert config.read_text() == original
+
+
+def test_a_guarded_role_that_fails_is_undone_at_once(site):
+    site.path("n001", "/etc/site/a").write_text("good")
+    site.role(
+        """
+        files:
+          /etc/site/a: {content: bad, guard: true, run: grep good /etc/site/a}
+          /etc/site/b: {content: b}
+    """
+    )
+    assert "undone" in site.deploy(status=1).stderr
+    assert (site.read_all("/etc/site/a")[0], site.read_all("/etc/site/b")[0]) == ("good", None)
