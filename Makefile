@@ -1,0 +1,64 @@
+PYTHON ?= python3
+export PYTHON
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+SHELL_SCRIPTS = $(shell git grep -lE '^\#!/bin/(ba)?sh|^\# shellcheck shell=' -- ':!*.py' ':!*.md')
+PLUGINS_AND_PROGRAMS = $(shell git ls-files 'playbooks/*.py' 'roles/*.py')
+
+.PHONY: demo test lint unit molecule scenarios test-all benchmarks lab-packages test-packages
+
+demo: lab-packages .venv/installed
+	@scripts/demo
+
+test: lint unit molecule
+
+lint: test-packages .venv/installed-dev
+	ruff check .
+	ruff format --check .
+	mypy clustertool
+	for file in $(PLUGINS_AND_PROGRAMS); do mypy --scripts-are-modules --command "$$(cat $$file)" || { echo "in $$file"; exit 1; }; done
+	lint-imports
+	shellcheck $(SHELL_SCRIPTS)
+	ansible-lint --offline
+
+unit: test-packages .venv/installed-dev
+	pytest -q tests/unit
+
+molecule: test-packages .venv/installed-dev
+	cd tests && molecule test --all
+
+# Real sshd hosts in namespaces, then the lab.
+scenarios: test-packages .venv/installed-dev
+	pytest -q -m 'not slow' tests/ssh
+	pytest -q -m 'not slow' tests/lab
+
+test-all: test
+	pytest -q tests/ssh
+	pytest -q tests/lab
+
+benchmarks: .venv/installed-dev .venv/peers
+	@scripts/install-packages benchmark
+	python -m benchmarks.model
+	python -m benchmarks.c3
+	python -m benchmarks.deploy --peers .venv/peers
+	python -m benchmarks.planning
+
+lab-packages test-packages: %-packages:
+	@scripts/install-packages $*
+
+.venv/bin/pip:
+	@scripts/install-packages lab
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | .venv/bin/pip
+	@echo "Installing clustertool into .venv"
+	@.venv/bin/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/installed
+
+.venv/peers: | .venv/bin/pip
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet pyinfra mitogen 'ansible-core>=2.19'
