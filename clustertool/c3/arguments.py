@@ -44,8 +44,12 @@ class Arguments:
         self.spelt: dict[str, str] = {}
         self._words = list(words)
         self._split_apart = False
-        while self._words and (self._take_option() or self._take_definition()):
-            pass
+        while self._words:
+            if self._first_word() == "--":
+                self._consume(2)
+                break
+            if not (self._take_option() or self._take_definition()):
+                break
         self.operands = self._words
         if self._split_apart and name not in ("cexec", "cexecs"):
             self.operands[:1] = self.operands[0].split()
@@ -89,9 +93,6 @@ class Arguments:
 
     def _take_option(self) -> bool:
         word = self._first_word()
-        if word == "--":
-            self._consume(2)
-            return False
         if len(word) < 2 or not word.startswith("-"):
             return False
         spelling, equals, _ = word.partition("=")

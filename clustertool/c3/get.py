@@ -82,8 +82,8 @@ class Download:
         self._has_top = self._has_top or stat.S_ISDIR(mode)
 
     def _give_up_file(self, complaint: bytes) -> None:
-        self._file = None
-        if self._writer:
+        unfinished, self._file = self._file, None
+        if unfinished and self._writer:
             with contextlib.suppress(OSError):
                 self._writer.abandon()
         if complaint and len(self.complaints) < 100:

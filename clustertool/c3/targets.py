@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import re
 import shlex
 import shutil
@@ -82,6 +83,10 @@ async def choose_sections(session: Session) -> list[Section]:
 
 def targets_of(session: Session, sections: list[Section]) -> list[Target]:
     inventory, targets = session.inventory, []
+    if inventory.lab and not os.path.exists(next(iter(inventory.hosts.values())).config or ""):
+        raise ClustertoolError(
+            "the lab is not up", "start it with `clustertool deploy` or `clustertool lab up`"
+        )
     for section in sections:
         cluster = section.cluster
         head = cluster.external or cluster.internal

@@ -67,8 +67,9 @@ def work() -> None:
     os.environ.pop("PYTHONPATH", None)  # ClusterShell would pass it on.
     gateways, targets = NodeSet.fromlist(job["gateways"]), NodeSet.fromlist(job["hosts"])
     task = task_self()
-    for kept in ("stdout_msgtree", "stderr_msgtree", "auto_tree"):
+    for kept in ("stdout_msgtree", "stderr_msgtree"):
         task.set_default(kept, False)
+    task.set_default("auto_tree", True)
     task.set_default("distant_worker", _worker_class(job["gateways"]))
     task.set_info("connect_timeout", max(1, round(job["connect_timeout"])))
     if job["fanout"]:

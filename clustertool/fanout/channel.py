@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import signal
 from collections.abc import Callable
 from typing import Any
 
 import asyncssh
 
+from clustertool.fanout import internals
+
 STDOUT, STDERR = 1, 2
+_PIECE = 1 << 18
 Sink = Callable[[int, bytes], None]  # (stream, data)
 
 
@@ -38,9 +42,9 @@ class Channel:
 
     async def send(self, data: bytes) -> None:
         """Writes in pieces, so that many channels sending the same bytes do not each hold a copy."""
-        for start in range(0, len(data), 1 << 17):
+        for start in range(0, len(data), _PIECE):
             await self._writable.wait()
-            self.write(data[start : start + (1 << 17)])
+            self.write(data[start : start + (_PIECE)])
 
     def _end(self, status: int | None) -> None:
         self._writable.set()
@@ -63,6 +67,7 @@ class Channel:
 class SshChannel(Channel, asyncssh.SSHClientSession[bytes]):
     def connection_made(self, chan: asyncssh.SSHClientChannel[bytes]) -> None:
         self._channel = chan
+        self._connection = chan.get_extra_info("connection")
 
     def data_received(self, data: bytes, datatype: int | None) -> None:
         self.sink(STDERR if datatype else STDOUT, data)
@@ -75,10 +80,9 @@ class SshChannel(Channel, asyncssh.SSHClientSession[bytes]):
         self._end(None if exc else _as_shell_reports(status))
 
     def write(self, data: bytes) -> None:
-        try:  # noqa: SIM105 (this is the hottest path)
-            self._channel.write(data)
-        except OSError:
-            pass
+        if not self.ended.done():
+            with contextlib.suppress(OSError), internals.corked(self._connection):
+                self._channel.write(data)
 
     def write_eof(self) -> None:
         if not self.ended.done():

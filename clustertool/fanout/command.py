@@ -43,7 +43,7 @@ class Command:
         self._merge = merge
         self._room = room  # While this is clear, the host is made to wait.
         self._paused = False
-        self._resident = False
+        self._opening: asyncio.Task[Channel] | None = None  # a session of its own
         self._channel: Channel | None = None
         self._kill: Callable[[str], str] | None = None
         self._started = asyncio.Event()
@@ -56,7 +56,7 @@ class Command:
         except asyncio.CancelledError:
             self._sink = lambda stream, data: None
             self._room = None
-            await asyncio.shield(in_background(self._interrupt()))
+            await asyncio.wait([in_background(self._interrupt())], timeout=GRACE + 1)  # It may be hung.
             raise
 
     def _deliver(self, stream: int, data: bytes) -> None:
@@ -85,11 +85,11 @@ class Command:
             if not shell:
                 link.has_bash = False
                 break
-            self._channel, self._resident = shell.channel, True
+            self._channel = shell.channel
             self._kill = lambda name: f"kill -{'USR1' if name == 'TERM' else 'USR2'} {shell.pid}"  # noqa: B023
             self._started.set()
             status = await shell.run(link, self._text, self._deliver, self._merge)
-            self._channel, self._kill, self._resident = None, None, False
+            self._channel = self._kill = None
             self._started.clear()
             if status is not None:
                 link.keep(resident_shell.KEY, shell)
@@ -121,7 +121,8 @@ class Command:
         if self._sudo:
             text = f"sudo -n {in_sh(text)}"
         # Every login shell reads this the same way, tcsh and fish included.
-        self._channel = channel = await self._link.open(f"/bin/sh -c 'echo {mark}$PPID'; {text}", receive)
+        self._opening = in_background(self._link.open(f"/bin/sh -c 'echo {mark}$PPID'; {text}", receive))
+        self._channel = channel = await asyncio.shield(self._opening)
         feeding = in_background(_feed(channel, stdin))
         try:
             status = await asyncio.shield(channel.ended)
@@ -140,16 +141,15 @@ class Command:
         return as_root(self._link, in_sh(f"kill -s {signal} -- -{group}"), self._sudo)
 
     async def _interrupt(self) -> None:
-        channel = self._channel
-        if not channel:
-            return
-        with self._link, contextlib.closing(channel), contextlib.suppress(Failure, asyncio.TimeoutError):
-            channel.set_reading(True)
-            await asyncio.wait_for(self._signal(channel), 2 * GRACE + self._link.timeout)
+        with self._link, contextlib.suppress(Failure, asyncio.TimeoutError):
+            if channel := await self._opening if self._opening else self._channel:
+                with contextlib.closing(channel):
+                    channel.set_reading(True)
+                    await asyncio.wait_for(self._signal(channel), 2 * GRACE + self._link.timeout)
 
     async def _signal(self, channel: Channel) -> None:
-        if self._resident:
-            channel.write_eof()  # It leaves once its command has ended.
+        if not self._opening:
+            channel.write_eof()  # The resident shell leaves once its command has ended.
         channel.ended.add_done_callback(lambda _: self._started.set())
         await self._started.wait()
         for name in ("TERM", "KILL"):

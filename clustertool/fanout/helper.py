@@ -91,7 +91,8 @@ class Helper:
                 self.channel.close()
             if len(buffer) < end:
                 break
-            kind, body = bytes(buffer[:1]), bytes(buffer[5:end])
+            with memoryview(buffer) as view:
+                kind, body = bytes(view[:1]), bytes(view[5:end])
             del buffer[:end]
             if self.on_data and kind == remote.DATA:
                 self.on_data(body)

@@ -161,6 +161,14 @@ def _find_library_quickly(name: str) -> str | None:
     return None
 
 
+def _keep_freed_memory() -> None:
+    """glibc would map and unmap a buffer for every read from a socket."""
+    trim_threshold, mmap_threshold = -1, -3
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 8 << 20)
+
+
 def main(path: str) -> None:
     """Serves the listening socket on stdin."""
     os.closerange(3, 1 << 16)  # What the client inherited, such as a lock, must not live on here.
@@ -172,6 +180,7 @@ def main(path: str) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
     # asyncssh looks for optional libraries by running ldconfig and the C compiler: a fifth of our start.
     ctypes.util.find_library = _find_library_quickly
+    _keep_freed_memory()
     gc.disable()
     from clustertool.fanout.pool import Pool
 

@@ -12,12 +12,14 @@ from typing import Any, Protocol
 
 import asyncssh
 
+from clustertool.fanout import internals
 from clustertool.fanout.channel import Channel, Failure, ProcessChannel, Sink, SshChannel, Unreachable
 from clustertool.fanout.credentials import Credentials
 from clustertool.fanout.route import Route
 
 TRUSTED_SILENCE = 5  # No machine reboots faster; after this, a connection is tested before it is used.
 PATIENCE = 6  # A host that has begun its work may be silent for this many connect timeouts.
+KEEPALIVE = 120  # Keeps firewalls from forgetting an idle connection.
 WINDOW = 1 << 17  # What a host may send ahead; times the hosts, this bounds memory.
 
 _background: set[asyncio.Task[Any]] = set()
@@ -35,6 +37,11 @@ def in_background(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
     _background.add(task)
     task.add_done_callback(forget)
     return task
+
+
+def _idle_clock() -> float:
+    """Stands still while the holder computes, so that many handshakes at once do not time each other out."""
+    return time.monotonic() - time.thread_time()
 
 
 class Resident(Protocol):
@@ -116,7 +123,11 @@ class ProgramLink(Link):
         arguments += [f"{host.user}@{host.name}" if host.user else host.name, command]
         try:
             _, channel = await asyncio.get_running_loop().subprocess_exec(
-                lambda: ProcessChannel(sink), *arguments, env=self._environment, start_new_session=True
+                lambda: ProcessChannel(sink),
+                *arguments,
+                cwd=self._environment["PWD"],
+                env=self._environment,
+                start_new_session=True,
             )
         except OSError as error:
             raise Unreachable(f"cannot run {arguments[0]}: {error.strerror}") from None
@@ -150,16 +161,21 @@ class SshLink(Link):
         await asyncio.shield(self._attempt)
 
     async def _establish(self, timeout: float) -> None:
-        deadline = time.monotonic() + timeout
+        deadline = _idle_clock() + timeout
         with self:
             # Giving up early on a connection is cheap, unless other work is running over it.
             if await self._answers(min(2, timeout / 2) if self.users <= 2 else timeout):
                 return
             self.close()
-            try:
-                await asyncio.wait_for(self._connect(timeout), deadline - time.monotonic())
-            except asyncio.TimeoutError:
-                raise Unreachable(f"no answer in {timeout:g} s") from None
+            connecting = in_background(self._connect(timeout))
+            latest = time.monotonic() + PATIENCE * timeout
+            while not connecting.done():
+                remaining = min(deadline - _idle_clock(), latest - time.monotonic())
+                if remaining <= 0:
+                    connecting.cancel()
+                    raise Unreachable(f"no answer in {timeout:g} s")
+                await asyncio.wait([connecting], timeout=remaining)
+            connecting.result()
 
     async def _answers(self, timeout: float) -> bool:
         if self._connection:
@@ -168,7 +184,7 @@ class SshLink(Link):
 
     def _send_ping(self, connection: asyncssh.SSHClientConnection) -> asyncio.Task[Any]:
         if not self._ping or self._ping.done():
-            self._ping = in_background(connection._make_global_request(b"keepalive@openssh.com"))
+            self._ping = in_background(internals.ping(connection))
         return self._ping
 
     async def _connect(self, timeout: float) -> None:
@@ -185,15 +201,13 @@ class SshLink(Link):
                     raise Unreachable(f"jump host {jump.route.host.name}: {jump.loss}")
             connection = await self.route.connect(self._credentials, tunnel)
             in_background(self._outlive(connection, stack.pop_all()))
-        deliver = connection.data_received
-
-        def note_and_deliver(*data: Any) -> None:
-            self._heard = time.monotonic()
-            deliver(*data)
-
-        connection.data_received = note_and_deliver  # type: ignore[method-assign,assignment]
+        internals.on_any_data(connection, self._hear)
+        internals.drop_padding_packets(connection)
         self._connection, self._heard, self._ping = connection, time.monotonic(), None
         self.loss, self.has_bash = "connection lost", True
+
+    def _hear(self) -> None:
+        self._heard = time.monotonic()
 
     @contextlib.contextmanager
     def _ridden(self) -> Iterator[None]:
@@ -237,7 +251,11 @@ class SshLink(Link):
         raise Unreachable(self.loss)
 
     def tend(self) -> None:
-        if not self._connection or not self.users or (self._attempt and not self._attempt.done()):
+        if not self._connection or (self._attempt and not self._attempt.done()):
+            return
+        if not self.users:
+            if time.monotonic() - self._heard > KEEPALIVE:
+                self._send_ping(self._connection)
             return
         limit = self.timeout if self._heard < self._asked else PATIENCE * self.timeout
         silence = time.monotonic() - max(self._heard, self._asked)

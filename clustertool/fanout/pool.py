@@ -66,6 +66,7 @@ class Pool:
         self.links: set[SshLink] = set()
 
     def profile(self, path: str | None, environment: Mapping[str, str]) -> Profile:
+        path = os.path.join(environment["PWD"], path) if path else None
         key = (path, *map(environment.get, ("HOME", "USER", "SSH_AUTH_SOCK")))
         if key in self._profiles and not self._profiles[key].is_current():
             self._replaced.append(self._profiles.pop(key))

@@ -20,13 +20,11 @@ _LOOPBACK = (socket.inet_aton("127.0.0.0"), socket.inet_aton("255.0.0.0"))
 def hosts_for(cluster: Cluster, environment: Mapping[str, str] = os.environ) -> dict[str, Host]:
     if cluster.target == "lab":
         return _lab_hosts(cluster, environment)
-    path = environment.get("CLUSTERTOOL_SSH_CONFIG")
-    path = os.path.abspath(path) if path else None
-    config = SshConfig(path, environment)
+    config = SshConfig(environment.get("CLUSTERTOOL_SSH_CONFIG"), environment)
     routes = _specific_routes()
 
     def reach(node: Node, boot: Host | None) -> Host:
-        host = Host(node.name, path, cluster.deploy.user)
+        host = Host(node.name, config.path, cluster.deploy.user)
         settings = config.settings(node.name, host.user)
         if says_how_to_reach(node.name, settings):
             return host._replace(via=boot if boot and proxy_of(settings, "proxyjump") == boot.name else None)

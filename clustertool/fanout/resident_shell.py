@@ -27,10 +27,10 @@ _LOOP = " ".join(
     """
     test -n "$BASH_VERSION" || exit;
     exec 8>&2 2>/dev/null 9<<<""; set -m +e;
-    __files=(); __absent=(); __used=;
+    __files=(); __absent=(); __used=; __ending=;
     for __f in ~/.bashrc /etc/bash.bashrc /etc/bashrc /etc/profile.d /etc/profile.d/*.sh; do
       if [[ -e $__f ]]; then __files+=("$__f"); else __absent+=("$__f"); fi; done;
-    trap 'kill -TERM -- -$!' USR1; trap 'kill -KILL -- -$!' USR2;
+    trap '__ending=1; kill -TERM -- -$!' USR1; trap 'kill -KILL -- -$!' USR2;
     printf '\\0MARK\\n' >&8; printf '\\0MARK%s\\n' $$;
     while IFS= read -r -d '' __line; do
       if [[ $__used ]]; then
@@ -42,6 +42,7 @@ _LOOP = " ".join(
       __used=1; eval "${__line:1} </dev/null 8>&- 9<&- &"; wait $!; __status=$?;
       if kill -0 -- -$!; then
         while kill -0 $!; do wait $!; __status=$?; done;
+        for __f in {1..20}; do [[ $__ending ]] && kill -0 -- -$! && sleep 0.2 || break; done;
         exit $__status;
       fi;
       [[ $__line = 2* ]] && printf '\\0MARK\\n' >&8;

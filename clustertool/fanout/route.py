@@ -115,19 +115,30 @@ class Route:
         }
         return sent | dict(pair.split("=", 1) for pair in self._settings.get("setenv", []) if "=" in pair)
 
+    def key_names(self) -> list[str]:
+        """The names that the host's key may be filed under."""
+        if alias := self._get("hostkeyalias"):
+            return [alias.lower()]
+        by_address = self.hostname == self.host.address
+        return [name.lower() for name in ([self.host.name] if by_address else []) + [self.hostname]]
+
+    def _key_port(self) -> int:
+        return 22 if self._get("hostkeyalias") else self.port
+
+    def _own_known_hosts(self) -> list[str]:
+        return self._paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
+
+    def trusted(self, credentials: Credentials) -> tuple[list[Any], ...]:
+        shared = self._paths("globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")
+        return credentials.trusted(self._own_known_hosts() + shared, self.key_names(), self._key_port())
+
     async def connect(
         self, credentials: Credentials, tunnel: asyncssh.SSHClientConnection | None
     ) -> asyncssh.SSHClientConnection:
-        files = self._paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
-        everyones = self._paths(
-            "globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"
-        )
-        alias = self._get("hostkeyalias").lower()
-        names = [alias] if alias else [self.hostname.lower()]
-        if not alias and self.hostname == self.host.address:
-            names.insert(0, self.host.name.lower())
-        trusted = credentials.trusted(files + everyones, names, 22 if alias else self.port)
+        trusted, names = self.trusted(credentials), self.key_names()
         options = await self._options(credentials)
+        command = proxy_of(self._settings, "proxycommand")
+        options["tunnel"] = _ProxyCommand(self._expand(command), self._environment) if command else tunnel
         try:
             # The alias is also the name that a host certificate must bear.
             return await asyncssh.connect(
@@ -135,15 +146,13 @@ class Route:
                 self.port,
                 known_hosts=trusted,
                 host_key_alias=names[0],
-                tunnel=tunnel,
                 **options,
             )
         except asyncssh.HostKeyNotVerifiable as error:
-            name = names[-1] if alias or self.port == 22 else f"[{names[-1]}]:{self.port}"
-            raise Unreachable(self._host_key_remedy(error, trusted, name, names[0], files)) from None
+            raise Unreachable(self._host_key_remedy(error, trusted)) from None
         except asyncssh.KeyExchangeFailed as error:
             if "host key" in error.reason and any(trusted):
-                raise Unreachable(self._host_key_remedy(error, trusted, names[-1], names[0], files)) from None
+                raise Unreachable(self._host_key_remedy(error, trusted)) from None
             raise Unreachable(f"{error.reason}; CLUSTERTOOL_SSH=ssh uses OpenSSH instead") from None
         except asyncssh.PermissionDenied:
             raise Unreachable(
@@ -151,24 +160,21 @@ class Route:
                 "and Kerberos needs CLUSTERTOOL_SSH=ssh"
             ) from None
         except asyncssh.Error as error:
-            raise Unreachable(error.reason.lower()) from None
+            raise Unreachable(error.reason.lower() + (" (through ProxyCommand)" if command else "")) from None
         except socket.gaierror:
             raise Unreachable(f"cannot resolve {self.hostname}") from None
         except OSError as error:
             raise Unreachable((os.strerror(error.errno) if error.errno else str(error)).lower()) from None
 
-    def _host_key_remedy(
-        self, error: asyncssh.Error, trusted: tuple[list[Any], ...], name: str, also: str, files: list[str]
-    ) -> str:
+    def _host_key_remedy(self, error: asyncssh.Error, trusted: tuple[list[Any], ...]) -> str:
         accept = shlex.join(["ssh", *self.ssh_options(), self.host.name, "true"])
         if "revoked" in error.reason or "ertificate" in error.reason:
             return f"host key refused: {error.reason}"
         if not trusted[0]:
             return f"unknown host key; check its fingerprint and accept it with: {accept}"
-        forget = "; ".join(
-            shlex.join(["ssh-keygen", "-R", each, "-f", files[0] if files else "known_hosts"])
-            for each in dict.fromkeys([name, also])
-        )
+        file = next(iter(self._own_known_hosts()), "known_hosts")
+        names = [name if self._key_port() == 22 else f"[{name}]:{self.port}" for name in self.key_names()]
+        forget = "; ".join(shlex.join(["ssh-keygen", "-R", name, "-f", file]) for name in names)
         return f"host key has changed; if the node was reinstalled, run: {forget}; {accept}"
 
     def ssh_options(self) -> list[str]:
@@ -210,24 +216,29 @@ class Route:
             "compression_algs": ["zlib@openssh.com", "none"] if self._is_set("compression") else ["none"],
             "env": self._variables(),
             "login_timeout": 0,
-            "keepalive_interval": 120,  # Keeps firewalls from forgetting an idle connection.
             "family": {"inet": socket.AF_INET, "inet6": socket.AF_INET6}.get(self._get("addressfamily"), 0),
         }
         if self._is_set("hostbasedauthentication") and self._is_set("enablesshkeysign"):
             options.update(client_host_keysign=True, preferred_auth=["hostbased", "publickey"])
         if self._is_set("bindaddress"):
             options["local_addr"] = (self._get("bindaddress"), 0)
-        if command := proxy_of(self._settings, "proxycommand"):
-            options["sock"] = await self._start_proxy(self._expand(command))
         return options
 
-    async def _start_proxy(self, command: str) -> socket.socket:
+
+class _ProxyCommand:
+    """Takes a jump host's place for asyncssh, whose own way would run it in the holder's environment."""
+
+    def __init__(self, command: str, environment: Mapping[str, str]) -> None:
+        self._command = command
+        self._environment = environment
+
+    async def create_connection(self, factory: Any, host: str, port: int) -> Any:
         ours, theirs = socket.socketpair()
         with theirs:
             await asyncio.create_subprocess_exec(
-                *("/bin/sh", "-c", f"exec {command}"),
+                *("/bin/sh", "-c", f"exec {self._command}"),
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 env=self._environment,
             )
-        return ours
+        return await asyncio.get_running_loop().create_connection(factory, sock=ours)

@@ -57,7 +57,7 @@ def says_how_to_reach(name: str, settings: Settings) -> bool:
 
 class SshConfig:
     def __init__(self, path: str | None, environment: Mapping[str, str]) -> None:
-        self.path = path
+        self.path = path = os.path.join(environment.get("PWD", ""), path) if path else None
         self.home = environment.get("HOME") or os.path.expanduser("~")
         self.files: list[str] = []  # all that was read or looked for
         self.sent_variables: set[str] = set()  # every SendEnv pattern, whatever its host

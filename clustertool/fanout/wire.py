@@ -39,6 +39,13 @@ def socket_path() -> str:
     return f"{directory}/{int.from_bytes(identity.encode(), 'big') % (2**48 - 59):012x}.sock"
 
 
+def _working_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return "/"
+
+
 def encode(message: object) -> bytes:
     body = marshal.dumps(message)  # type: ignore[arg-type]
     return len(body).to_bytes(HEADER, "big") + body
@@ -54,7 +61,7 @@ class Connection:
             self.socket.connect(path)
         else:
             self._connect_or_start(socket_path())
-        self.send((handler, request, dict(os.environ)))
+        self.send((handler, request, {**os.environ, "PWD": _working_directory()}))
 
     def _connect_or_start(self, path: str) -> None:
         try:

@@ -139,7 +139,7 @@ def receive_push(peer: Peer) -> bytes:
 
 
 def send_files(peer: Peer) -> bytes:
-    """Sends T(op), then E(ntries), each file's followed by D(ata) and Z; X is a complaint."""
+    """Sends T(op), then E(ntries), each file's followed by D(ata) and Z, its last data; X is a complaint."""
     source = os.path.expanduser(peer.receive())
     tops = [source] if os.path.exists(source) else []
     if not tops and any(wildcard in source for wildcard in b"*?["):
@@ -164,8 +164,10 @@ def send_files(peer: Peer) -> bytes:
 def _send_file(peer: Peer, path: bytes) -> None:
     try:
         with open(path, "rb", 0) as file:
-            while data := file.read(PIECE):
+            data = file.read(PIECE)
+            while following := file.read(PIECE):
                 peer.send(b"D" + data, flush=False)
-        peer.send(b"Z", flush=False)
+                data = following
+        peer.send(b"Z" + data, flush=False)
     except OSError as error:
         peer.send(b"X%s: %s" % (path, str(error.strerror).encode()), flush=False)

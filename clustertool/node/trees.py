@@ -61,7 +61,7 @@ class Writer:
         self._top = top
         self._owners = owners
         self._folders: dict[bytes, Entry | None] = {b"": None}
-        self._made: set[bytes] = set()
+        self._made: dict[bytes, tuple[int, int]] = {}  # new folders, and who owns what is made in them
         self._file: tuple[int, bytes, Entry] | None = None
         self._temporary = b".c3-" + os.urandom(6).hex().encode()
 
@@ -107,7 +107,8 @@ class Writer:
             found = None
         if not found:
             os.mkdir(path, 0o700)
-            self._made.add(entry[0])
+            found = os.lstat(path)
+            self._made[entry[0]] = found.st_uid, found.st_gid
         elif found.st_mode & 0o700 != 0o700:
             os.chmod(path, found.st_mode | 0o700)
         self._folders[entry[0]] = entry
@@ -123,7 +124,8 @@ class Writer:
 
     def _label(self, file: bytes | int, entry: Entry) -> None:
         follow = not stat.S_ISLNK(entry[1])
-        if owner := self._owner(entry):
+        owner = self._owner(entry)
+        if owner and owner != self._made.get(entry[0].rpartition(b"/")[0]):
             os.chown(file, *owner, follow_symlinks=follow)
         if follow:
             os.chmod(file, entry[1] & 0o7777)
@@ -136,7 +138,8 @@ class Writer:
             finally:
                 if isinstance(file, int):
                     os.close(file)  # NFS reports a full disk only now.
-            os.rename(temporary, self.path(entry[0]))
+            if temporary != (path := self.path(entry[0])):
+                os.rename(temporary, path)
         except OSError:
             os.unlink(temporary)
             raise
@@ -144,7 +147,10 @@ class Writer:
     def write(self, entry: Entry, data: bytes, last: bool) -> None:
         """Adds to a file that `prepare` asked for. After an error, call `abandon`."""
         if not self._file:
-            temporary = self._beside(self.path(entry[0]))
+            temporary = self.path(entry[0])
+            # A folder that we made is closed to others until the end, so a small file can go straight in.
+            if not (last and entry[0] and entry[0].rpartition(b"/")[0] in self._made):
+                temporary = self._beside(temporary)
             self._file = os.open(temporary, _CREATE, 0o600), temporary, entry
         while data:
             data = data[os.write(self._file[0], data) :]

@@ -249,7 +249,12 @@ class SshFleet:
             if not any(str(up) in overlaid for up in Path(path).parents):
                 options = f"lowerdir={path},upperdir=upper{index},workdir=work{index}"
                 script += [f"mkdir upper{index} work{index}", f"mount -t overlay -o {options} none {path}"]
+        # Hosts that act as heads run this checkout's programs, which may lie in /tmp.
+        code = sorted({str(Path(__file__).parents[2]), sys.prefix, str(Path(sys.executable).parents[1])})
+        hidden = list(enumerate(shlex.quote(path) for path in code if path.startswith("/tmp/")))
+        script += [f"mkdir code{index}; mount -o bind,ro {path} code{index}" for index, path in hidden]
         script += ["mount -t tmpfs -o mode=755 none /run", "mount -t tmpfs none /tmp"]
+        script += [f"mkdir -p {path}; mount -c --bind code{index} {path}" for index, path in hidden]
         for path in map(shlex.quote, self._private):
             script += [f"mkdir -p {path}", f"mount -t tmpfs -o mode=755 none {path}"]
         if name in self._without_python:

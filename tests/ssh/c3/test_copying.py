@@ -29,7 +29,8 @@ def tree(c3):
     (top / "sub/run.sh").chmod(0o751)
     (top / "sub/x.log").write_text("log")
     (top / "link").symlink_to("sub/absent")
-    os.utime(top / "sub/run.sh", (1e9, 1e9))
+    for index, path in enumerate(top.rglob("*")):
+        os.utime(path, (1e9, 1e9 + index + 0.5), follow_symlinks=False)
     (top / "sub").chmod(0o555)
     return top
 
