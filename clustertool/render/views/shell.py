@@ -33,7 +33,7 @@ def setenv(name: str, value: str) -> str:
         extended = f"{word}:{old}" if is_prefix else f"{old}:{word}"
         lines += [
             f'if ({old} == "") setenv {name} {word}',
-            f"if (:{old}: !~ *:{word}:*) setenv {name} {extended}",
+            f"echo :{old}: | grep -qF :{word}: || setenv {name} {extended}",
         ]
     return "\n".join(lines) or f"setenv {name} {_csh_word(value)}"
 

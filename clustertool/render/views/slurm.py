@@ -40,6 +40,15 @@ class SlurmView:
         merged = {name.lower(): (name, value) for name, value in (*defaults.items(), *raw.items())}
         return [f"{name}={value}" for name, value in merged.values() if value not in ("", None)]
 
+    @property
+    def version_pattern(self) -> str:
+        """Matches package versions of `slurm.version`: 24.11 is any 24.11.x, and 24.11.1 is not 24.11.10."""
+        version = self._slurm.version or ""
+        return f"{version}{'.' if version.count('.') == 1 else '-'}*"
+
+    def versioned(self, slurm_package: str, *others: str) -> list[str]:
+        return [f"{slurm_package}={self.version_pattern}" if self._slurm.version else slurm_package, *others]
+
     def setting(self, name: str, default: str) -> str:
         return _look_up(self._slurm.settings, name, default)
 
