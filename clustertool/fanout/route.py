@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import pwd
 import re
@@ -17,6 +16,7 @@ from clustertool.fanout.algorithms import OPTIONS, choose
 from clustertool.fanout.channel import Unreachable
 from clustertool.fanout.credentials import Credentials
 from clustertool.fanout.host import Host
+from clustertool.fanout.proxy_command import ProxyCommand
 from clustertool.fanout.ssh_config import SshConfig, matches, proxy_of, says_how_to_reach
 
 _KEY_NAMES = ("id_ed25519", "id_ecdsa", "id_rsa")
@@ -138,7 +138,7 @@ class Route:
         trusted, names = self.trusted(credentials), self.key_names()
         options = await self._options(credentials)
         command = proxy_of(self._settings, "proxycommand")
-        options["tunnel"] = _ProxyCommand(self._expand(command), self._environment) if command else tunnel
+        options["tunnel"] = ProxyCommand(self._expand(command), self._environment) if command else tunnel
         try:
             # The alias is also the name that a host certificate must bear.
             return await asyncssh.connect(
@@ -223,22 +223,3 @@ class Route:
         if self._is_set("bindaddress"):
             options["local_addr"] = (self._get("bindaddress"), 0)
         return options
-
-
-class _ProxyCommand:
-    """Takes a jump host's place for asyncssh, whose own way would run it in the holder's environment."""
-
-    def __init__(self, command: str, environment: Mapping[str, str]) -> None:
-        self._command = command
-        self._environment = environment
-
-    async def create_connection(self, factory: Any, host: str, port: int) -> Any:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            await asyncio.create_subprocess_exec(
-                *("/bin/sh", "-c", f"exec {self._command}"),
-                stdin=theirs.fileno(),
-                stdout=theirs.fileno(),
-                env=self._environment,
-            )
-        return await asyncio.get_running_loop().create_connection(factory, sock=ours)
