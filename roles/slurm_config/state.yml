@@ -22,3 +22,14 @@ validate:
   - |
     faults=$(SLURM_CONF={{ staged }}/etc/slurm/slurm.conf scontrol show hostnames node 2>&1 >/dev/null) &&
       case $faults in *error:*) false ;; esac || { echo "$faults" >&2; exit 1; }
+  # A controller that restarts without a job's partition or node kills the job.
+  - when: node.name == slurm.controller
+    command: |
+      systemctl -q is-active slurmctld || exit 0
+      declared() { sed -n "s/^$1=\([^ ]*\).*/\1/p" {{ staged }}/etc/slurm/slurm.conf; }
+      declared PartitionName >{{ staged }}/partitions
+      declared NodeName | xargs -rn1 scontrol show hostnames >{{ staged }}/nodes
+      ! {
+        squeue -aho %P | tr , '\n' | grep -vxFf {{ staged }}/partitions | sed 's/^/the partition /'
+        sinfo -ahN -t allocated,mixed -o %N | grep -vxFf {{ staged }}/nodes
+      } | sort -u | sed 's/$/ still has jobs: keep it until they end, or cancel them/' | grep . >&2

@@ -12,7 +12,7 @@ target: hardware
 networks: {compute: {subnet: 10.1.0.0/16}}
 nodes:
   head: {groups: [boot, sdb, eslogin], addresses: {compute: 10.1.0.1}}
-  g[01-04]: {groups: [compute], addresses: {compute: 10.1.1.1}, gpus: ["a100:2", "t4:1"], cpus: 2, memory: 1000}
+  g[01-04]: {groups: [compute], addresses: {compute: 10.1.1.1}, gpus: ["a100:2", "t4:1"]}
   g[007-009]: {groups: [compute], addresses: {compute: 10.1.2.1}}
 """
 
@@ -34,7 +34,7 @@ def test_partitions_topology_hooks_and_raw_settings(lab):
             "partitions": {
                 "empty": {"nodes": "@unused"},
                 "short": {"nodes": "nid00001", "max_time": "12:00:00", "default": True},
-                "wide": {"settings": {"PriorityTier": 5}},
+                "normal": {"settings": {"PriorityTier": 5}},
             },
             "switches": {"spine": ["leaf1"]},
             "prolog": list(hooks),
@@ -46,7 +46,7 @@ def test_partitions_topology_hooks_and_raw_settings(lab):
         with running_job(lab, "user2", "nid00002") as survivor, lab.edited(change):
             lab.deploy()
             summary = lab.wait_until("login1", "sinfo -h -o '%P %l %D'").stdout.splitlines()
-            assert summary == ["empty infinite 0", "short* 12:00:00 1", "wide infinite 2"]
+            assert summary == ["empty infinite 0", "short* 12:00:00 1", "normal infinite 2"]
             shown = as_user(lab, "user1", "scontrol show topology; scontrol show config").stdout
             assert "SwitchName=spine Level=1 LinkSpeed=1 Nodes=nid[00001-00002] Switches=leaf1" in shown
             assert "ReturnToService = 1" in " ".join(shown.split())
@@ -113,6 +113,27 @@ def test_accounts_changed_by_hand_are_put_right_and_others_left(lab):
 
 
 def test_a_job_is_held_to_its_memory(lab):
-    limits = "cat /sys/fs/cgroup/memory$(sed -n 's/.*:memory://; T; s,/step_.*,,p' /proc/self/cgroup)/memory.limit_in_bytes"
-    limits += " || cat /sys/fs/cgroup$(sed -n 's/^0:://; T; s,/step_.*,,p' /proc/self/cgroup)/memory.max"
-    assert as_user(lab, "user1", "srun --mem 100 sh", stdin=limits).stdout == f"{100 << 20}\n"
+    limit = r"""
+        job() { sed -n "s/^[0-9]*:$1://; T; s,/step_.*,,p" /proc/self/cgroup; }
+        cat /sys/fs/cgroup/memory$(job memory)/memory.limit_in_bytes || cat /sys/fs/cgroup$(job)/memory.max
+    """
+    assert as_user(lab, "user1", "srun --mem 100 sh", stdin=limit).stdout == f"{100 << 20}\n"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda file: file["slurm"].update(partitions={"renamed": {}}), "partition normal still has jobs"),
+        (
+            lambda file: file["nodes"]["nid[00001-00002]"].update(groups=["eslogin"]),
+            "nid00001 still has jobs",
+        ),
+    ],
+)
+def test_a_change_that_would_kill_a_job_is_refused(lab, change, message):
+    with running_job(lab, "user1", "nid00001") as job:
+        with lab.edited(change):
+            refused = lab.clustertool("deploy", "--yes", "sdb", "--roles", "slurm_config", check=False)
+        assert (refused.returncode, message in refused.stdout + refused.stderr) == (1, True)
+        assert as_user(lab, "user1", f"squeue -hj {job} -o %T").stdout == "RUNNING\n"
+    lab.clustertool("plan")
