@@ -25,6 +25,8 @@ echo LANG=C.UTF-8 >/etc/default/locale
 printf '127.0.0.1\tlocalhost\n::1\tlocalhost\n' >/etc/hosts
 
 rm -rf /etc/systemd/system/*.wants /etc/rc?.d/S*
+# An alias alone makes a unit count as enabled, though nothing starts it.
+find /etc/systemd/system -maxdepth 1 -name '*.service' -lname '*/lib/systemd/system/*' -delete
 systemctl enable ssh.service
 systemctl set-default multi-user.target
 # These reach for the host's devices, kernel or clock, or for the network.
