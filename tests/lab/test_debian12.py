@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.jobs import as_user, hop, running_job
 
-LEAVE = """setsid sh -c 'trap "sleep 1; echo saved >result; exit" TERM; : >result; sleep 99 & wait' &>/dev/null &
+LEAVE = """
+setsid sh -c 'trap "sleep 1; echo saved >result; exit" TERM; : >result; sleep 99 & wait' &>/dev/null &
 until [ -e result ]; do sleep 0.1; done"""
 
 

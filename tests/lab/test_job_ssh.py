@@ -148,8 +148,9 @@ def test_only_the_ending_jobs_processes_die_even_if_squeue_fails(lab):
         hop(lab, "staff1", NODE, leave("sleep 1002"))
         with running_job(lab, "user1", NODE):
             hop(lab, "user1", NODE, leave("sleep 1003"))
-            with running_job(lab, "user1", NODE):
-                hop(lab, "user1", NODE, leave("sleep 1004"))  # joins the newer job
+            with running_job(lab, "user1", NODE) as second:
+                as_user(lab, "user1", leave(f"srun --jobid {second} sleep 1004"))
+                lab.wait_until(NODE, "ps -u user1 -o args= | grep -q 'sleep 1004'")
             assert processes(lab, "user1") == "sleep 1003\n"
             assert hop(lab, "user1", NODE).returncode == 0
         assert "sleep 1002" in processes(lab, "staff1")

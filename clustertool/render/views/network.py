@@ -52,7 +52,7 @@ class NetworkView:
 
     @cached_property
     def cluster_sources(self) -> list[str]:
-        """Where the cluster's own traffic comes from. Other subnets may hold strangers, so they go by address."""
+        """Where our own traffic comes from: compute nodes' subnets, and elsewhere single addresses."""
         groups = self._cluster.groups
         whole = {
             name for node in groups["compute"] if "eslogin" not in node.groups for name in node.addresses

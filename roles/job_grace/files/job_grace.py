@@ -32,7 +32,9 @@ def read(path: str) -> str:
 def step_cgroup(step: str) -> str | None:
     """The folder of a step of this process's job. On cgroup v1 Slurm tracks processes in the freezer."""
     paths = dict(line.split(":", 2)[1:] for line in read("/proc/self/cgroup").splitlines())
-    mount, path = ("/sys/fs/cgroup/freezer", paths["freezer"]) if "freezer" in paths else ("/sys/fs/cgroup", paths[""])
+    mount, path = (
+        ("/sys/fs/cgroup/freezer", paths["freezer"]) if "freezer" in paths else ("/sys/fs/cgroup", paths[""])
+    )
     job = path.partition("/step_")[0]
     return f"{mount}{job}/step_{step}" if job != path or "/job_" in job else None
 

@@ -58,8 +58,8 @@ class Accounting:
                 self.ledger = json.load(file)
 
     def steps(self) -> Iterator[Step]:
-        for name, account in self.accounts.items():
-            yield from self._account_steps(name, account)
+        for name, settings in self.accounts.items():
+            yield from self._account_steps(name, settings)
         yield from self._additions()
         for user, (default, *_) in self.users.items():
             if self.defaults.get(user, default) != default:
@@ -115,7 +115,10 @@ class Accounting:
         for (_, account), users in sorted(missing.items()):
             for first in range(0, len(users), NAMES_PER_COMMAND):
                 names = ",".join(users[first : first + NAMES_PER_COMMAND])
-                yield f"add {names} to {account}", ["add", "user", f"name={names}", f"account={account}", self.cluster]
+                yield (
+                    f"add {names} to {account}",
+                    ["add", "user", f"name={names}", f"account={account}", self.cluster],
+                )
 
     @staticmethod
     def _record(ledger: dict[str, str | None]) -> None:

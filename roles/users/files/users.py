@@ -92,7 +92,7 @@ class Accounts:
             found_here = {"uid": uid} if name in self.managed else {"uid": uid, "gid": gid, "home": home}
             for key, value in found_here.items():
                 if value != user[key]:
-                    yield f"{name} exists with {key} {value}, not {user[key]}: declare that, or change the account"
+                    yield f"{name} exists with {key} {value}, not {user[key]}: make the two agree"
         for name, wanted_gid in self.groups.items():
             actual = self._gid(name)
             if wanted_gid is None or actual == wanted_gid:
@@ -104,7 +104,9 @@ class Accounts:
 
     def steps(self) -> Iterator[Step]:
         # Recorded first: an account that is made but not recorded could never be expired.
-        widened = {name: sorted({*self.managed.get(name, ()), *u["groups"]}) for name, u in self.users.items()}
+        widened = {
+            name: sorted({*self.managed.get(name, ()), *u["groups"]}) for name, u in self.users.items()
+        }
         if widened != {name: self.managed.get(name) for name in widened}:
             yield "record who is managed", partial(self._record, {**self.managed, **widened})
         for name, gid in self.groups.items():
@@ -117,12 +119,17 @@ class Accounts:
             if name in self.shadow and self.shadow[name][7] != EXPIRED:
                 yield f"expire {name}", partial(run, "usermod", f"--expiredate={EXPIRED}", name)
         yield from self._membership_steps()
-        final = {name: [] for name in self.managed} | {n: sorted(u["groups"]) for n, u in self.users.items()}
+        final = {name: sorted(self.users.get(name, {}).get("groups", ())) for name in self.managed | widened}
         if final != {**self.managed, **widened}:
             yield "record the groups that were left", partial(self._record, final)
 
     def _user_steps(self, name: str, user: User) -> Iterator[Step]:
-        wanted = {"gid": str(user["gid"]), "comment": user["name"], "home": user["home"], "shell": user["shell"]}
+        wanted = {
+            "gid": str(user["gid"]),
+            "comment": user["name"],
+            "home": user["home"],
+            "shell": user["shell"],
+        }
         if name in self.passwd:
             actual = dict(zip(wanted, self.passwd[name][3:]))
             if not user["name"]:

@@ -19,7 +19,7 @@ nodes:
 
 @pytest.fixture
 def cluster_with(tmp_path):
-    """`cluster_with("n[1-2]", {"memory": 1000}, slurm=...)`: service nodes, one compute entry, other sections."""
+    """`cluster_with("n[1-2]", {"memory": 1000}, slurm=...)` adds a compute entry and sections."""
 
     def make(names="n[1-2]", entry=None, **sections):
         file = yaml.safe_load(SKELETON) | sections
