@@ -24,11 +24,13 @@
 - {stage: munge, role: job_selinux, groups: [compute], when: "slurm.controller and node.os == 'el9'"}
 
 - {stage: database, role: database, groups: [sdb], when: node.name == slurm.controller}
+- {stage: database, role: slurm_upgrade, groups: [boot, sdb, eslogin, compute], when: slurm.controller and cluster.slurm.version}
 - {stage: slurmdbd, role: slurmdbd, groups: [sdb], when: node.name == slurm.controller}
 - {stage: slurmctld, role: slurmctld, groups: [sdb], when: node.name == slurm.controller}
 - {stage: slurmctld, role: slurm_accounts, groups: [sdb], when: node.name == slurm.controller}
 - {stage: slurmd, role: slurmd, groups: [compute], when: slurm.controller}
 
+- {stage: rest, role: slurm_commands, groups: [boot, sdb, eslogin, compute], when: slurm.controller and cluster.slurm.version}
 - {stage: rest, role: software, groups: [boot, sdb, eslogin, compute], when: cluster.packages.install}
 - {stage: rest, role: environment, groups: [eslogin, compute]}
 - {stage: rest, role: c3, groups: [boot, eslogin]}

@@ -29,6 +29,7 @@ class Deploy:
     result: str = UNFINISHED
     seconds: float | None = None
     unreached: str = ""
+    slurm: str = ""  # slurmdbd's release after it
     failures: list[dict[str, str]] = field(default_factory=list)
 
     @classmethod

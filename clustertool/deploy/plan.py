@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from clustertool.deploy.history import Deploy
 from clustertool.errors import ClustertoolError
 from clustertool.model.cluster import Cluster, Node
 from clustertool.node.wire import Difference, Observation
@@ -23,7 +24,7 @@ class Request:
     readdress: bool = False
     remeasure: bool = False
     overwrite: bool = False
-    rollback_to: int | None = None
+    rollback_to: Deploy | None = None
 
 
 class Job(NamedTuple):

@@ -38,7 +38,7 @@ class Planner:
         known.remembered.update(records.remembered)
         survey = Survey(self._cluster, self._renderer, known, unknown)
         survey.run(fleet)
-        self.new_secrets = survey.new_secrets
+        self.new_secrets.update(survey.new_secrets)
 
     def plan(self, fleet: Fleet, records: Records, unknown: dict[str, str]) -> Plan:
         nodes, renderer, request = self._nodes, self._renderer, self._request

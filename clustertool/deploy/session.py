@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from clustertool.deploy import freshness, history, refusals
+from clustertool.deploy import freshness, history, refusals, slurm_version
 from clustertool.deploy.confirmation import Confirmer, witnesses_of
 from clustertool.deploy.inputs import Inputs, blob_name
 from clustertool.deploy.keeper import Keeper, KeeperError, whoami
@@ -52,7 +52,7 @@ class Session:
             last = deploys[-1] if deploys else None
             plan = self._plan(records, last)
             if not plan.refusals and self._settle_guards(plan, audience):
-                plan = self._planner.plan(self._fleet, records, self._unknown)
+                plan = self._plan(records, last)
             if plan.busy and not plan.refusals:
                 ansible.start()
             audience.show(plan)
@@ -74,6 +74,7 @@ class Session:
             raise moved
         self._planner.learn(self._fleet, records, self._unknown)
         plan = self._planner.plan(self._fleet, records, self._unknown)
+        plan.refusals += slurm_version.refusals(plan, last)
         is_deliberate = self._request.overwrite or self._request.rollback_to
         if not is_deliberate and (stale := freshness.behind(self._cluster, self._blobs(), last)):
             plan.refusals.append(stale)
@@ -116,7 +117,8 @@ class Session:
             commit=freshness.current_commit(self._cluster),
             nodes=self._request.nodes,
             roles=self._request.roles,
-            rollback_to=self._request.rollback_to,
+            rollback_to=self._request.rollback_to.number if self._request.rollback_to else None,
+            slurm=str(slurm_version.database_release(plan, last) or ""),
             changed=fold(plan.busy),
         )
         is_archived = last and last.inputs == record.inputs
@@ -128,6 +130,7 @@ class Session:
         record.result = history.FAILED if result.failures else history.DONE
         record.seconds = round(time.monotonic() - started, 1)
         record.failures = [each._asdict() for each in result.failures]
+        record.slurm = str(slurm_version.database_release(plan, last) or "")
         record.unreached = fold(plan.unknown)
         # The failures say more than that the keeper, too, is out of reach.
         with suppress(*[KeeperError] * bool(result.failures)):
@@ -149,6 +152,7 @@ class Session:
             Failure(name, "", f"could not be observed again: {cause}") for name, cause in silent.items()
         ]
         for name, observation in after.items():
+            plan.observations[name]["versions"] = observation["versions"]
             for role, differences in observation["roles"].items():
                 lines = [
                     line

@@ -40,7 +40,7 @@ def up(cluster: Cluster, packages: Mapping[str, Collection[str]], report: Report
     with _exclusive(place, report):
         _prepare_state(place, cluster.home / cluster.path.name)
         for name, repository in repositories.items():
-            repository.update(packages.get(name, ()), cluster.directory / "packages", report)
+            repository.update(packages.get(name, ()), cluster.home / "packages", report)
         key = access.ensure_keys(place, layout)
         # A container made with another key (the state was deleted) could not be logged in to.
         builds = {node.name: digest(node.os, key) for node in layout.nodes.values()}

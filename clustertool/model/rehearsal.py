@@ -38,7 +38,7 @@ def rehearse(cluster: Cluster) -> Cluster:
         networks={name: replace(each, gateway=None, mtu=None) for name, each in cluster.networks.items()},
         time=cluster.time.model_copy(update={"servers": ()}),
         packages=cluster.packages.model_copy(update={"proxy": None, "repositories": {}, "pins": {}}),
-        slurm=_trim_slurm(cluster.slurm, nodes),
+        slurm=_trim_slurm(cluster.slurm, nodes, _lab_slurm_version(cluster)),
         deploy=cluster.deploy.model_copy(update={"user": None}),
         unrehearsed=tuple(dict.fromkeys(notes)),
     )
@@ -93,7 +93,12 @@ def _grantable(settings: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in settings.items() if not name.lower().startswith(_DEFAULT_REQUESTS)}
 
 
-def _trim_slurm(slurm: Slurm, nodes: dict[str, Node]) -> Slurm:
+def _lab_slurm_version(cluster: Cluster) -> str | None:
+    """The lab has no other Slurm than the distribution's, unless the site brings the packages."""
+    return cluster.slurm.version if any(cluster.home.glob("packages/**/slurm*.deb")) else None
+
+
+def _trim_slurm(slurm: Slurm, nodes: dict[str, Node], version: str | None) -> Slurm:
     partitions = {
         name: partition.model_copy(
             update={
@@ -119,7 +124,7 @@ def _trim_slurm(slurm: Slurm, nodes: dict[str, Node]) -> Slurm:
         update={
             "partitions": partitions,
             "switches": switches,
-            "version": None,
+            "version": version,
             "settings": _grantable(slurm.settings),
         }
     )
@@ -150,7 +155,8 @@ def _outside_notes(cluster: Cluster) -> Iterable[str]:
         "the package proxy": [cluster.packages.proxy],
         "package repositories": cluster.packages.repositories,
         "package pins": cluster.packages.pins,
-        "the Slurm version (the distribution's is used)": [cluster.slurm.version],
+        "the Slurm version (the distribution's is used)": {cluster.slurm.version}
+        - {_lab_slurm_version(cluster)},
         "Slurm's default requests": sorted({name for each in raw for name in each.keys() - _grantable(each)}),
         "the deploy user (root is used)": [cluster.deploy.user],
         "outbound NAT beyond the lab (its rules are loaded)": [rule.to for rule in cluster.nat.outbound],

@@ -1,4 +1,4 @@
-packages: ["{{ distro.packages }}"]
+packages: ["{{ slurm.versioned(*distro.packages) }}"]
 files:
   "{{ slurm.setting('StateSaveLocation', remembered.StateSaveLocation) }}":
     directory: true
@@ -8,4 +8,7 @@ files:
     group: slurm
     keep: true
   /etc/systemd/system/slurmctld.service.d/clustertool.conf: {template: service.conf.j2, restart: slurmctld}
+  # Packages restart no daemon; this does, in Slurm's order.
+  /etc/clustertool/slurmctld.version:
+    {content: "{{ cluster.slurm.version }}\n", when: cluster.slurm.version, restart: slurmctld}
 services: {slurmctld: running}

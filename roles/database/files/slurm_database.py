@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -IS
-"""Usage: slurm-database check|create
+"""Usage: slurm-database check|create|dump
 
 Slurm's database and its user. The password travels by environment and stdin, never by command line.
 """
@@ -13,13 +13,21 @@ import sys
 SETTINGS = "/etc/clustertool/slurm-database"
 
 
-def check(settings: dict[str, str]) -> None:
+def become(settings: dict[str, str], program: str, *arguments: str) -> None:
     options = [f"--host={settings['StorageHost']}", f"--user={settings['StorageUser']}"]
     if settings["StorageHost"] != "localhost":
         options.append(f"--port={settings['StoragePort']}")
     # The options in root's own files would outrank the password.
-    command = ["mariadb", "--no-defaults", *options, f"--database={settings['StorageLoc']}", "--execute=DO 0"]
-    os.execvpe("mariadb", command, {**os.environ, "MYSQL_PWD": settings["StoragePass"]})
+    command = [program, "--no-defaults", *options, *arguments, "--", settings["StorageLoc"]]
+    os.execvpe(program, command, {**os.environ, "MYSQL_PWD": settings["StoragePass"]})
+
+
+def check(settings: dict[str, str]) -> None:
+    become(settings, "mariadb", "--execute=DO 0")
+
+
+def dump(settings: dict[str, str]) -> None:
+    become(settings, "mariadb-dump", "--single-transaction", "--max-allowed-packet=1G", "--databases")
 
 
 def create(settings: dict[str, str]) -> None:
@@ -49,4 +57,5 @@ def literal(text: str) -> str:
 if __name__ == "__main__":
     with open(SETTINGS, encoding="utf-8") as file:
         pairs = (line.rstrip("\n").partition("=") for line in file)
-        {"check": check, "create": create}[sys.argv[1]]({name: value for name, _, value in pairs})
+        action = {"check": check, "create": create, "dump": dump}[sys.argv[1]]
+        action({name: value for name, _, value in pairs})

@@ -1,0 +1,1 @@
+packages: ["{{ slurm.versioned(distro.package) }}"]
