@@ -30,6 +30,10 @@ def check(file: str | None, lab: bool, as_json: bool) -> None:
 
     try:
         cluster = open_cluster(file, lab, contacts_nodes=False)
+        if cluster.roles:
+            from clustertool.workflows.export import check_site_roles
+
+            check_site_roles(cluster)
     except BadFileError as error:
         if as_json:
             click.echo(json.dumps({"valid": False, "errors": _as_data(error.problems)}, indent=2))

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from clustertool.cli.options import cluster_options, open_cluster
+from clustertool.cli.options import chosen_file, cluster_options, open_cluster
 
 
 def _report(message: str) -> None:
@@ -51,10 +51,8 @@ def down(file: str | None, lab: bool) -> None:
       clustertool lab down
     """
     from clustertool.lab import lifecycle
-    from clustertool.model.locate import find_cluster_file
 
-    before_command = click.get_current_context().find_root().params.get("file")
-    if not lifecycle.down_started_from(find_cluster_file(before_command if file is None else file), _report):
+    if not lifecycle.down_started_from(chosen_file(file), _report):
         lifecycle.down(open_cluster(file, lab=True, contacts_nodes=True), _report)
     click.echo("The lab is down.")
 

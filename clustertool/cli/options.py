@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from clustertool.model.cluster import Cluster
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -32,11 +34,18 @@ def open_cluster(file: str | None, lab: bool, *, contacts_nodes: bool) -> Cluste
 
         Fleet({}).connect([])  # Has the holder of connections load while the file is read.
     from clustertool.model.load import load_cluster
-    from clustertool.model.locate import find_cluster_file
     from clustertool.model.rehearsal import rehearse
 
-    before_command = click.get_current_context().find_root().params
-    cluster = load_cluster(find_cluster_file(before_command.get("file") if file is None else file))
-    if lab or before_command.get("lab") or (contacts_nodes and cluster.target == "lab"):
-        return rehearse(cluster)
-    return cluster
+    cluster = load_cluster(chosen_file(file))
+    return rehearse(cluster) if wants_lab(lab) or (contacts_nodes and cluster.target == "lab") else cluster
+
+
+def chosen_file(file: str | None) -> Path:
+    """Both options may also stand before the command."""
+    from clustertool.model.locate import find_cluster_file
+
+    return find_cluster_file(click.get_current_context().find_root().params["file"] if file is None else file)
+
+
+def wants_lab(lab: bool) -> bool:
+    return lab or bool(click.get_current_context().find_root().params["lab"])

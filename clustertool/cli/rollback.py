@@ -28,7 +28,7 @@ def rollback(
     current = open_cluster(file, lab, contacts_nodes=True)
     with recorded_cluster(current, number) as (earlier, record, inputs):
         echo([f"Back to deploy {record.number}, made by {record.who} at {record.time}."], err=True)
-        request = Request(readdress=readdress, rollback_to=record.number)
+        request = Request(readdress=readdress, rollback_to=record)
         report = run_deploy(earlier, request, yes, full, as_json)
     differences = inputs.differences_to(Inputs.of(current))
     if differences and not as_json:

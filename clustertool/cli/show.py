@@ -4,7 +4,7 @@ import json
 
 import click
 
-from clustertool.cli.options import cluster_options, json_option
+from clustertool.cli.options import chosen_file, cluster_options, json_option, wants_lab
 
 
 @click.command()
@@ -23,13 +23,11 @@ def show(nodes: str | None, file: str | None, lab: bool, as_json: bool) -> None:
     """
     from clustertool.model.describe import as_data, as_lines
     from clustertool.model.load import load_with_source
-    from clustertool.model.locate import find_cluster_file
     from clustertool.model.rehearsal import rehearse
     from clustertool.model.selection import select_nodes
 
-    before_command = click.get_current_context().find_root().params
-    loaded = load_with_source(find_cluster_file(before_command.get("file") if file is None else file))
-    cluster = rehearse(loaded.cluster) if lab or before_command.get("lab") else loaded.cluster
+    loaded = load_with_source(chosen_file(file))
+    cluster = rehearse(loaded.cluster) if wants_lab(lab) else loaded.cluster
     selected = select_nodes(cluster, nodes)
     if as_json:
         click.echo(json.dumps(as_data(loaded, cluster, selected), indent=2))

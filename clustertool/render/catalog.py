@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from clustertool import resources
 from clustertool.errors import UsageError
 from clustertool.model.cluster import Cluster
+from clustertool.model.problems import Place
 from clustertool.render.description import read_document
+from clustertool.render.faults import top_of
 from clustertool.render.state import Role
 
 SITE_STAGE = "site"
@@ -18,7 +20,7 @@ class Assignment:
     role: Role
     groups: frozenset[str]
     when: str
-    place: str
+    place: Place
 
 
 def assignments(cluster: Cluster) -> list[Assignment]:
@@ -36,10 +38,10 @@ def assignments(cluster: Cluster) -> list[Assignment]:
             raise UsageError(f"{cluster.directory / 'roles' / name}: the role's name is taken", hint)
         role = Role(name, entry["stage"], resources.ROLES / name, is_site=False)
         groups = frozenset(entry["groups"]) | named.pop(name, set())
-        found.append(Assignment(role, groups, entry.get("when", ""), str(order.place(index))))
+        found.append(Assignment(role, groups, entry.get("when", ""), order.place(index)))
     for name, site_groups in named.items():
         role = Role(name, SITE_STAGE, cluster.directory / "roles" / name, is_site=True)
         if not role.directory.is_dir():
             raise UsageError(f"{cluster.path}: there is no role {name} in {role.directory.parent}")
-        found.append(Assignment(role, frozenset(site_groups), "", ""))
+        found.append(Assignment(role, frozenset(site_groups), "", top_of(cluster.path)))
     return found

@@ -7,9 +7,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from clustertool.errors import UsageError
 from clustertool.model.document import BOOLEANS, Document, Unquoted, read_yaml
 from clustertool.model.problems import quoted, suggest
+from clustertool.render.faults import fault, top_of
 from clustertool.render.fields import Fields
 from clustertool.render.file_entry import FileEntry
 from clustertool.render.state import Check, Need, Role, RoleState
@@ -32,7 +32,7 @@ def read_document(path: Path) -> Document:
     try:
         return read_yaml(path.read_text("utf-8-sig"), str(path))
     except UnicodeDecodeError:
-        raise UsageError(f"{path}:1: not UTF-8 text", "save it as UTF-8") from None
+        raise fault(top_of(path), "not UTF-8 text", "save it as UTF-8") from None
 
 
 class Description:
@@ -50,15 +50,13 @@ class Description:
 
     def _check_sections(self) -> None:
         if not isinstance(self._data, dict):
-            raise UsageError(f"{self._document.place()}: expected keys such as packages, files and services")
+            raise fault(self._document.place(), "expected keys such as packages, files and services")
         for key, value in self._data.items():
             place = self._document.place(key)
             if key not in _SECTIONS:
-                raise UsageError(f"{place}: unknown key {quoted(key)}", suggest(key, _SECTIONS))
+                raise fault(place, f"unknown key {quoted(key)}", suggest(key, _SECTIONS))
             if value != "" and not isinstance(value, _SECTIONS[key]):
-                raise UsageError(
-                    f"{place}: {key} must be a {'list' if _SECTIONS[key] is list else 'mapping'}"
-                )
+                raise fault(place, f"{key} must be a {'list' if _SECTIONS[key] is list else 'mapping'}")
 
     def _read_vars(self, os: str) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -67,7 +65,7 @@ class Description:
             if path.exists():
                 data = _with_booleans(read_document(path).data or {})
                 if not isinstance(data, dict):
-                    raise UsageError(f"{path}:1: expected keys and values")
+                    raise fault(top_of(path), "expected keys and values")
                 merged.update(data)
         return merged
 
@@ -143,7 +141,7 @@ class Description:
             raise without_fix[0].error("", "nothing would make this check pass", hint)
         if tasks.exists() and not without_fix:
             hint = "add a command under `checks` in state.yml that tells whether they are done"
-            raise UsageError(f"{tasks}:1: these tasks would never run", hint)
+            raise fault(top_of(tasks), "these tasks would never run", hint)
 
 
 def _check(name: Fields, fields: Fields, scope: Scope) -> Check:

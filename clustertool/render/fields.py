@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from clustertool.errors import UsageError
 from clustertool.model.document import BOOLEANS, Document, Step
-from clustertool.model.problems import quoted, suggest
+from clustertool.model.problems import BadFileError, quoted, suggest
+from clustertool.render.faults import fault
 from clustertool.render.templating import Compiler, Reads, Scope, Value
 
 _NAME = re.compile(r"[A-Za-z0-9_][\w.+@:=~*^\\-]*", re.ASCII)
@@ -27,24 +27,24 @@ class Fields:
         known: Collection[str],
         secret_in: str = "",
     ) -> None:
-        self.place = str(document.place(*path))
+        self.place = document.place(*path)
         if not isinstance(data, dict):
-            raise UsageError(f"{self.place}: expected keys and values", f"the keys are {', '.join(known)}")
-        self._places = {key: str(document.place(*path, key)) for key in data}
+            raise fault(self.place, "expected keys and values", f"the keys are {', '.join(known)}")
+        self._places = {key: document.place(*path, key) for key in data}
         self.values: dict[str, Value] = {}
         for key, source in data.items():
             if key not in known:
                 hint = suggest(key, known, f"the keys here are {', '.join(known)}")
-                raise UsageError(f"{self._places[key]}: unknown key {quoted(key)}", hint)
+                raise fault(self._places[key], f"unknown key {quoted(key)}", hint)
             compile_value = compiler.expression if key in _EXPRESSIONS else compiler.value
             self.values[key] = value = compile_value(source, self._places[key])
             if key != secret_in and "secret" in value.reads.variables:
                 hint = "a command line can be read by every user; put the secret in a file"
-                raise UsageError(f"{self._places[key]}: secret() is only for the text of files", hint)
+                raise fault(self._places[key], "secret() is only for the text of files", hint)
         self.reads = Reads.of_all(value.reads for value in self.values.values())
 
-    def error(self, key: str, message: str, hint: str = "") -> UsageError:
-        return UsageError(f"{self._places.get(key, self.place)}: {message}", hint)
+    def error(self, key: str, message: str, hint: str = "") -> BadFileError:
+        return fault(self._places.get(key, self.place), message, hint)
 
     def applies(self, scope: Scope) -> bool:
         return "when" not in self.values or bool(self.values["when"].evaluate(scope))

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from clustertool.errors import UsageError
 from clustertool.model.document import Document
 from clustertool.model.problems import quoted
 from clustertool.render.fields import Fields
@@ -126,7 +127,10 @@ class FileEntry:
             content: bytes = self._compiler.template(text, self._fields.place).evaluate(scope)
             return content
         if self._kind == "secret":
-            return bytes(scope["secret"].raw(text))
+            try:
+                return bytes(scope["secret"].raw(text))
+            except UsageError as error:
+                raise self._fields.error("secret", error.message, error.hint) from None
         return self._source(text) if self._kind == "source" else text.encode()
 
     def _read_source(self, path: Path) -> bytes:

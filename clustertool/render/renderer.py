@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
@@ -14,6 +15,7 @@ from clustertool.model.selection import EVERY_NODE
 from clustertool.node.change import STAGED
 from clustertool.render.catalog import Assignment, assignments
 from clustertool.render.description import Description
+from clustertool.render.faults import fault
 from clustertool.render.state import Bundle, File, Known, Need, Role, RoleState
 from clustertool.render.templating import Compiler, Scope, shared
 from clustertool.render.views.registry import views
@@ -93,6 +95,17 @@ class Renderer:
         _check_for_rivals(bundle)
         return bundle
 
+    def site_roles_of(self, node: Node) -> list[Role]:
+        return [role for role, _ in self._candidates(node.groups) if role.is_site and not role.is_ordinary]
+
+    def try_role(self, role: Role, node: Node) -> None:
+        """Renders one role alone. What only a deploy could have learnt reads as empty."""
+        description = self._description(role)
+        learnt = {"remembered": defaultdict(str), "sizes": defaultdict(lambda: defaultdict(int))}
+        scope = {**self._scope, **learnt, "node": node, "distro": description.distro(node.os)}
+        description.needs(scope)
+        _check_for_rivals([description.state(scope)])
+
     def use_defaults(self, nodes: Iterable[Node]) -> None:
         """For rendering without contact: what no node has told us yet takes its default."""
         for node in nodes:
@@ -128,4 +141,4 @@ def _check_for_rivals(bundle: Iterable[RoleState]) -> None:
             other_role, other = first.setdefault(file.path, (role.name, file))
             if other is not file and not (file.kind == other.kind == "block" and other_role != role.name):
                 hint = "describe it once; roles can share a file through `block`"
-                raise UsageError(f"{file.place}: {file.path} is also described at {other.place}", hint)
+                raise fault(file.place, f"{file.path} is also described at {other.place}", hint)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from clustertool.model.problems import Place
 from clustertool.node.entries import digest
 
 Action = tuple[str, str]
@@ -25,7 +26,7 @@ class File:
     keep: bool
     secret: bool
     verbatim: bool  # a program or other copied file, not configuration
-    place: str
+    place: Place
 
     @cached_property
     def digest(self) -> str:

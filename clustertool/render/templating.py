@@ -13,9 +13,11 @@ from typing import Any, TypeVar
 import jinja2
 from jinja2 import meta, nodes
 
-from clustertool.errors import ClustertoolError, UsageError
+from clustertool.errors import ClustertoolError
 from clustertool.model.cluster import Node
+from clustertool.model.problems import BadFileError, Place
 from clustertool.model.ranges import fold
+from clustertool.render.faults import fault, top_of
 
 T = TypeVar("T")
 Scope = dict[str, Any]
@@ -101,16 +103,14 @@ class Compiler:
         self._trees: dict[str, nodes.Template] = {}
         self._templates: dict[str, Value] = {}
 
-    def value(self, source: Any, place: str) -> Value:
+    def value(self, source: Any, place: Place) -> Value:
         """Text that is wholly one {{ expression }} keeps its type."""
         if isinstance(source, list):
             parts = [self.value(part, place) for part in source]
             reads = Reads.of_all(part.reads for part in parts)
             return Value(lambda scope: [part.evaluate(scope) for part in parts], reads)
         if not isinstance(source, str):
-            raise UsageError(
-                f"{place}: expected text or a list", "put quotes around text that starts with {{"
-            )
+            raise fault(place, "expected text or a list", "put quotes around text that starts with {{")
         if "{{" not in source and "{%" not in source:
             return Value(lambda scope: str(source))
         tree = self._parse(source, place)
@@ -121,51 +121,53 @@ class Compiler:
                 return self._guarded(lambda scope: _result(template, scope), self._reads(tree), place)
         return self._guarded(self._compile(tree, place).render, self._reads(tree), place)
 
-    def expression(self, source: Any, place: str) -> Value:
+    def expression(self, source: Any, place: Place) -> Value:
         if not isinstance(source, str):
             return self.value(source, place)
         return self.value(source if source.startswith("{{") else f"{{{{ {source} }}}}", place)
 
-    def template(self, name: str, place: str) -> Value:
+    def template(self, name: str, place: Place) -> Value:
         if name not in self._templates:
-            path = str(self._folder / name)
+            path = self._folder / name
             tree = self._tree(name, place)
-            value = self._guarded(self._compile(tree, path, path).render, self._reads(tree), place)
+            value = self._guarded(
+                self._compile(tree, top_of(path), str(path)).render, self._reads(tree), place
+            )
             render = lambda scope: value.evaluate(scope).encode()  # noqa: E731
             self._templates[name] = Value(
                 render if "item" in value.reads.variables else shared(value.reads, render), value.reads
             )
         return self._templates[name]
 
-    def reads_of_any_template(self, place: str) -> Reads:
+    def reads_of_any_template(self, place: Place) -> Reads:
         names = (name for name in self._jinja.list_templates() if name.endswith(".j2"))
         return Reads.of_all(self._reads(self._tree(name, place)) for name in names)
 
-    def _tree(self, name: str, place: str) -> nodes.Template:
+    def _tree(self, name: str, place: Place) -> nodes.Template:
         if name not in self._trees:
             path = self._folder / name
             try:
-                self._trees[name] = self._parse(path.read_text("utf-8-sig"), str(path), is_file=True)
+                self._trees[name] = self._parse(path.read_text("utf-8-sig"), top_of(path), is_file=True)
             except OSError as error:
-                raise UsageError(f"{place}: cannot read {path}: {error.strerror}") from None
+                raise fault(place, f"cannot read {path}: {error.strerror}") from None
             except UnicodeDecodeError:
-                raise UsageError(
-                    f"{place}: {path} is not UTF-8 text", "use `source` for other files"
-                ) from None
+                raise fault(place, f"{path} is not UTF-8 text", "use `source` for other files") from None
         return self._trees[name]
 
-    def _parse(self, source: str, place: str, is_file: bool = False) -> nodes.Template:
+    def _parse(self, source: str, place: Place, is_file: bool = False) -> nodes.Template:
         try:
             return self._jinja.parse(source)
         except jinja2.TemplateSyntaxError as error:
-            raise UsageError(f"{place}{f':{error.lineno}' * is_file}: {error.message}") from None
+            raise fault(place._replace(line=error.lineno) if is_file else place, str(error.message)) from None
 
-    def _compile(self, tree: nodes.Template, place: str, filename: str | None = None) -> jinja2.Template:
+    def _compile(self, tree: nodes.Template, place: Place, filename: str | None = None) -> jinja2.Template:
         tree.set_environment(self._jinja)
         try:
             code = self._jinja.compile(tree, filename=filename)
         except jinja2.TemplateSyntaxError as error:
-            raise UsageError(f"{place}{f':{error.lineno}' * bool(filename)}: {error.message}") from None
+            raise fault(
+                place._replace(line=error.lineno) if filename else place, str(error.message)
+            ) from None
         return jinja2.Template.from_code(self._jinja, code, self._jinja.make_globals(None))
 
     def _reads(self, tree: nodes.Template, including: tuple[str, ...] = ()) -> Reads:
@@ -191,21 +193,23 @@ class Compiler:
         for other in meta.find_referenced_templates(tree) if has_includes else ():
             for name in [other] if other else self._jinja.list_templates():
                 if name not in including and (self._folder / name).exists():
-                    reads |= self._reads(self._tree(name, str(self._folder)), (*including, name))
+                    reads |= self._reads(self._tree(name, top_of(self._folder / name)), (*including, name))
         return reads
 
-    def _guarded(self, evaluate: Callable[[Scope], Any], reads: Reads, place: str) -> Value:
+    def _guarded(self, evaluate: Callable[[Scope], Any], reads: Reads, place: Place) -> Value:
         def guarded(scope: Scope) -> Any:
             try:
                 return evaluate(scope)
+            except BadFileError:
+                raise
             except Exception as error:  # A template can raise anything, and it is the template's fault.
                 frames = traceback.extract_tb(error.__traceback__)
                 inside = [frame for frame in frames if frame.filename.startswith(str(self._folder))]
-                where = f"{inside[-1].filename}:{inside[-1].lineno}" if inside else place
+                where = Place(inside[-1].filename, inside[-1].lineno or 1) if inside else place
                 if isinstance(error, ClustertoolError):
-                    raise UsageError(f"{where}: {error.message}", error.hint) from None
+                    raise fault(where, error.message, error.hint) from None
                 what = f"no template {error}" if isinstance(error, jinja2.TemplateNotFound) else error
-                raise UsageError(f"{where}: {what} (for {scope['node'].name})") from None
+                raise fault(where, f"{what} (for {scope['node'].name})") from None
 
         return Value(guarded, reads)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from clustertool.deploy.records import cached_records
 from clustertool.errors import UsageError
 from clustertool.model.cluster import Cluster, Node
+from clustertool.model.problems import BadFileError
 from clustertool.node import blocks
 from clustertool.render.renderer import Renderer
 from clustertool.render.state import Bundle, Known
@@ -22,9 +23,26 @@ def offline_renderer(cluster: Cluster, nodes: Sequence[Node]) -> Renderer:
     records = cached_records(cluster)
     renderer = Renderer(cluster, Known(None, records.public_keys, records.remembered, records.sizes))
     # Any node may declare a value that another uses; one node of each kind finds them all.
-    kinds = {(node.groups, node.os): node for node in reversed(cluster.nodes.values())}
-    renderer.use_defaults([*kinds.values(), *nodes])
+    renderer.use_defaults([*_one_of_each_kind(cluster), *nodes])
     return renderer
+
+
+def check_site_roles(cluster: Cluster) -> None:
+    """Renders them for one node of each kind, and reports the first fault of each role."""
+    renderer = Renderer(cluster, Known())
+    problems = []
+    for node in _one_of_each_kind(cluster):
+        for role in renderer.site_roles_of(node):
+            try:
+                renderer.try_role(role, node)
+            except BadFileError as error:
+                problems += error.problems
+    if problems:
+        raise BadFileError({problem.place: problem for problem in problems}.values())
+
+
+def _one_of_each_kind(cluster: Cluster) -> list[Node]:
+    return list({(node.groups, node.os): node for node in reversed(cluster.nodes.values())}.values())
 
 
 def export(cluster: Cluster, nodes: Sequence[Node], out: Path) -> int:
