@@ -168,7 +168,7 @@ class Compiler:
             raise fault(
                 place._replace(line=error.lineno) if filename else place, str(error.message)
             ) from None
-        return jinja2.Template.from_code(self._jinja, code, self._jinja.make_globals(None))
+        return jinja2.Template.from_code(self._jinja, code, dict(self._jinja.globals))
 
     def _reads(self, tree: nodes.Template, including: tuple[str, ...] = ()) -> Reads:
         variables: set[str] = set()
