@@ -41,16 +41,11 @@ class Confirmer:
         }
         failed.update(self._freshly([name for name in names if name not in failed], _guards("confirm")))
         # The held connection often survives a lockout, and then there is no need to wait for the timer.
-        for _ in (
-            self._fleet.run(failed, _guards("undo"), timeout=self._fleet.connect_timeout, sudo=True)
-            if failed
-            else ()
-        ):
-            pass
-        return self._outcomes({name: f"a fresh connection failed: {cause}" for name, cause in failed.items()})
-
-    def after_silence(self, name: str, cause: str) -> str:
-        return self._outcomes({name: f"the node stopped answering: {cause}"})[name]
+        if failed:
+            list(self._fleet.run(failed, _guards("hurry"), timeout=self._fleet.connect_timeout, sudo=True))
+        return self.await_undoing(
+            {name: f"a fresh connection failed: {cause}" for name, cause in failed.items()}
+        )
 
     def _freshly(self, names: Collection[str], command: str) -> dict[str, str]:
         failed = dict.fromkeys(names, "")
@@ -70,12 +65,14 @@ class Confirmer:
             if result.status != 0
         }
 
-    def _outcomes(self, causes: dict[str, str]) -> dict[str, str]:
-        waiting = set(causes)
+    def await_undoing(self, causes: dict[str, str]) -> dict[str, str]:
+        """Adds to each cause how it ended."""
+        waiting, pause = set(causes), 0.5
         deadline = time.monotonic() + self._seconds + _UNDO_SECONDS
         while waiting and time.monotonic() < deadline:
             waiting = set(self._failures(waiting, _IS_SETTLED))
-            time.sleep(3 * bool(waiting))
+            time.sleep(pause * bool(waiting))
+            pause = min(2 * pause, 5)
         undone = "the node undid the role's changes, and can be reached again"
         unsure = f"the node should have undone the change after {self._seconds} s, but still does not answer"
         return {name: f"{cause}\n{unsure if name in waiting else undone}" for name, cause in causes.items()}

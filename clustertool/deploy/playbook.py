@@ -98,13 +98,13 @@ def _in_waves(plan: Plan, play: Play, what: str) -> Play:
 
 
 def _stage(plan: Plan, step: Step, packer: Packer) -> Stage:
-    orders, guarded = {}, set()
-    for name, roles in step.work.items():
-        found = plan.observations[name]["roles"]
-        orders[name] = [_order(plan.bundles[name], role, found[role], packer) for role in roles]
-        if any(each.get("guard") for role in roles for each in found[role]):
-            guarded.add(name)
-    return Stage(step.stage, waves(plan.cluster, list(step.work)), orders, guarded)
+    orders = {
+        name: [
+            _order(plan.bundles[name], role, plan.observations[name]["roles"][role], packer) for role in roles
+        ]
+        for name, roles in step.work.items()
+    }
+    return Stage(step.stage, waves(plan.cluster, list(step.work)), orders)
 
 
 def _order(bundle: Bundle, name: str, differences: list[Difference], packer: Packer) -> RoleOrder:
@@ -119,6 +119,7 @@ def _order(bundle: Bundle, name: str, differences: list[Difference], packer: Pac
     return {
         "role": packer.role(role),
         "contents": {key: file.content for file in role.files if (key := file.key(name)) in differing},
+        "guarded": any(each.get("guard") for each in differences),
         "leaving": subjects["removal"],
         "retiring": subjects["retired"],
         "deferred": [unit for later in bundle[index + 1 :] for unit in later.services],

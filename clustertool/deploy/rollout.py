@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from clustertool import resources
 from clustertool.deploy import events, remote
@@ -12,16 +13,12 @@ from clustertool.fanout.fleet import Fleet
 from clustertool.fanout.host import Host
 from clustertool.node.wire import RoleOrder
 
-# Undoing waits up to 20 s for an applier that hangs.
-_UNDO_SECONDS = 30
-
 
 @dataclass
 class Stage:
     name: str
     waves: list[list[str]]
     orders: dict[str, list[RoleOrder]]
-    guarded: set[str]  # the nodes whose orders hold a guarded change
 
 
 @dataclass
@@ -53,28 +50,41 @@ class Rollout:
         self, fleet: Fleet, stage: Stage, wave: list[str], canary: bool, unfinished: dict[str, list[str]]
     ) -> Iterator[tuple[str, str, str]]:
         confirmer = Confirmer(fleet, self.witnesses, self.confirm_timeout)
-        script = (resources.PACKAGE / "node" / "guard.sh").read_text()
-        common = {"canary": canary, "guard_script": script, "guard_seconds": self.confirm_timeout}
-        # Only a lockout can leave a call unanswered for good, and a database may convert for hours.
-        timeout = None if stage.guarded.isdisjoint(wave) else self.confirm_timeout + _UNDO_SECONDS
         left = {name: list(stage.orders[name]) for name in wave}
         while left:
             events.send("alive")
-            guards, failed = [], {}
-            requests = {name: {"orders": orders, "name": name} for name, orders in left.items()}
-            for reply in remote.call(fleet, "apply.apply", requests, common, timeout):
+            guards, silent, failed = [], {}, {}
+            for reply in self._next_calls(fleet, left, canary):
                 outcome = reply.value or {"done": [], "unfinished": [], "error": reply.error}
                 del left[reply.name][: len(outcome["done"])]
                 for role in outcome["unfinished"]:
                     unfinished.setdefault(role, []).append(reply.name)
                 if "guarded" in outcome:
                     guards.append(reply.name)
-                elif not reply.answered and reply.name in stage.guarded:
-                    failed[reply.name] = confirmer.after_silence(reply.name, reply.error)
+                elif not reply.answered and left[reply.name][0]["guarded"]:
+                    silent[reply.name] = f"the node stopped answering: {reply.error}"
                 elif "error" in outcome:
                     failed[reply.name] = outcome["error"]
-            failed.update(confirmer.confirm(guards))
+            failed.update(confirmer.confirm(guards), **confirmer.await_undoing(silent))
             yield from ((name, left[name][0]["role"]["name"], cause) for name, cause in failed.items())
             if failed:
                 return
-            left = {name: left[name][1:] for name in guards if left[name][1:]}
+            for name in guards:
+                del left[name][0]
+            left = {name: orders for name, orders in left.items() if orders}
+
+    def _next_calls(
+        self, fleet: Fleet, left: dict[str, list[RoleOrder]], canary: bool
+    ) -> Iterator[remote.Reply]:
+        """A guarded role goes alone, since only a lockout may time out: a database may convert for hours."""
+        script = (resources.PACKAGE / "node" / "guard.sh").read_text()
+        common = {"canary": canary, "guard_script": script, "guard_seconds": self.confirm_timeout}
+        plain = {
+            name: list(takewhile(lambda order: not order["guarded"], each)) for name, each in left.items()
+        }
+        if any(plain.values()):
+            chosen, timeout = {name: orders for name, orders in plain.items() if orders}, None
+        else:
+            chosen, timeout = {name: orders[:1] for name, orders in left.items()}, self.confirm_timeout
+        requests = {name: {"orders": orders, "name": name} for name, orders in chosen.items()}
+        return remote.call(fleet, "apply.apply", requests, common, timeout)

@@ -31,11 +31,15 @@ confirm)
     ;;
 watch)
     left=$2
-    while [ "$left" -gt 0 ] && [ -e "$folder/armed" ]; do
+    while [ "$left" -gt 0 ] && [ -d "$folder" ]; do
         sleep 1
         left=$((left - 1))
     done
-    if [ -e "$folder/armed" ]; then exec /bin/sh "$0" undo; fi
+    if [ -d "$folder" ]; then exec /bin/sh "$0" undo; fi
+    ;;
+hurry)
+    # Detached, since undoing may cut the connection that asks for it.
+    setsid --fork /bin/sh "$0" undo </dev/null >/dev/null 2>&1
     ;;
 undo)
     mv "$folder/armed" "$folder/undoing" 2>/dev/null

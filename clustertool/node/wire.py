@@ -67,6 +67,7 @@ class RoleOrder(TypedDict):
 
     role: WantedRole
     contents: dict[str, bytes]
+    guarded: bool
     leaving: list[str]
     retiring: list[str]
     deferred: list[str]  # units that a later role restarts
