@@ -49,7 +49,9 @@ def _in_worker(session: Session, module: str, job: dict[str, Any]) -> Driver:
         try:
             await _follow(worker.stdout, by_name)
         except BaseException:
-            os.killpg(worker.pid, signal.SIGINT)
+            # Only the worker, which passes it on: a second SIGINT would cut Ansible's clean-up short.
+            with contextlib.suppress(ProcessLookupError):
+                worker.send_signal(signal.SIGINT)
             with contextlib.suppress(asyncio.TimeoutError):
                 await asyncio.wait_for(worker.communicate(), _GRACE_SECONDS)
             with contextlib.suppress(ProcessLookupError):

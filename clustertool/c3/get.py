@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from clustertool.c3 import reports
 from clustertool.c3.job import Run, any_failure, over_ssh, perform
+from clustertool.c3.lanes import Lane
 from clustertool.c3.relay import relay
 from clustertool.c3.session import Session
 from clustertool.c3.targets import choose_sections, targets_of
@@ -132,11 +133,14 @@ class _Getter:
             self.progress.total += download.announced - announced
             self.progress.done += download.received - received
 
-        with contextlib.closing(download):
+        lane = Lane(take)
+        try:
             async with helper_on(link, MODULES, sudo) as helper:
-                helper.on_data = take
+                helper.on_data = lane.add
                 await helper.converse("clustertool.node.copying:send_files", os.fsencode(source))
                 found = await helper.receive()
+        finally:
+            await lane.finish(download.close)
         for complaint in download.complaints:
             run.receive(STDERR, complaint + b"\n")
         return bool(found)

@@ -99,7 +99,7 @@ class _Pusher:
         }
         self._payloads: dict[tuple[str, ...], Payload] = {}
         share = _IN_FLIGHT_BYTES // _IN_FLIGHT_BATCHES // min(nodes, session.fanout or nodes)
-        self._batch_bytes = max(1 << 14, min(1 << 18, share))
+        self._batch_bytes = max(1 << 14, min(1 << 18, share)) - 64  # with its framing, whole packets
         self.progress = Progress(session)
 
     async def list_sources(self, sources: list[str]) -> Payload:

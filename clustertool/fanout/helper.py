@@ -101,7 +101,7 @@ class Helper:
                 self._changed.set()
 
     async def send(self, body: bytes) -> None:
-        if len(body) < 1 << 16:
+        if len(body) < 1 << 18:
             await self.channel.send(frame(remote.DATA, body))
         else:
             await self.channel.send(remote.DATA + len(body).to_bytes(4, "big"))
@@ -159,6 +159,7 @@ async def helper_on(link: Link, modules: Modules, sudo: bool) -> AsyncIterator[H
         yield helper
     except BaseException:
         if helper and hasattr(helper, "channel"):
+            helper.on_data = None
             helper.channel.close()
         raise
     else:

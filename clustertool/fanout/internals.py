@@ -6,7 +6,15 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from asyncssh.packet import SSHPacketLogger
+
 _MSG_IGNORE = 2
+
+
+def stop_describing_packets() -> None:
+    """asyncssh words a log line for each packet, even with logging off."""
+    for method in ("log_sent_packet", "log_received_packet"):
+        setattr(SSHPacketLogger, method, lambda *arguments, **options: None)
 
 
 async def ping(connection: Any) -> None:

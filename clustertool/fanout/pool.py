@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Mapping
 
+from clustertool.fanout import internals
 from clustertool.fanout.channel import Unreachable
 from clustertool.fanout.credentials import Credentials
 from clustertool.fanout.host import Host
@@ -61,6 +62,7 @@ class Profile:
 
 class Pool:
     def __init__(self) -> None:
+        internals.stop_describing_packets()
         self._profiles: dict[object, Profile] = {}
         self._replaced: list[Profile] = []
         self.links: set[SshLink] = set()

@@ -8,13 +8,11 @@ from collections.abc import Mapping
 from typing import Any
 
 
-class _Nameless(socket.socket):
-    """asyncssh 2.10 expects every socket to have an address and a port."""
+class _Optionless(socket.socket):
+    """asyncssh 2.10 sets TCP's options on any socket."""
 
-    def getpeername(self) -> tuple[str, int]:
-        return "", 0
-
-    getsockname = getpeername
+    def setsockopt(self, *option: Any) -> None:
+        pass
 
 
 class ProxyCommand:
@@ -34,5 +32,5 @@ class ProxyCommand:
                 env=self._environment,
             )
         return await asyncio.get_running_loop().create_connection(
-            factory, sock=_Nameless(fileno=ours.detach())
+            factory, sock=_Optionless(fileno=ours.detach())
         )

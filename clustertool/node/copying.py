@@ -53,6 +53,7 @@ class Push:
             if self._contents is not None:
                 self._write([(index, self._contents[index], LAST) for index in needed])
             elif needed:
+                peer.widen()
                 peer.send(b"?" + b" ".join(b"%d" % index for index in needed))
                 while batch := peer.receive():
                     self._write(marshal.loads(batch))
@@ -146,6 +147,7 @@ def send_files(peer: Peer) -> bytes:
         import glob
 
         tops = sorted(glob.glob(source))
+    peer.widen()
     for top in tops:
         peer.send(b"T" + os.path.basename(top), flush=False)
         try:

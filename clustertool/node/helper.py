@@ -9,6 +9,7 @@ import posix
 import sys
 
 CALL, CONVERSE, DATA, REPLY, ERROR = b"C", b"V", b"D", b"R", b"E"
+_F_SETPIPE_SZ = 1031
 
 
 class Peer:
@@ -27,6 +28,16 @@ class Peer:
         if len(header) < 5 or len(body) < size:
             raise SystemExit
         return header[:1], body
+
+    def widen(self) -> None:
+        """Before a long copy: larger pipes wake sshd and this process less often."""
+        import fcntl
+
+        for pipe in (self._input, self._output):
+            try:  # noqa: SIM105
+                fcntl.fcntl(pipe, _F_SETPIPE_SZ, 1 << 19)
+            except OSError:
+                pass
 
     def receive(self) -> bytes:
         return self.frame()[1]

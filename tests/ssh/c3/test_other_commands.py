@@ -110,3 +110,25 @@ def test_an_edited_file_is_read_again(c3):
     assert "main" in c3("clist").out
     c3.configure("cluster other {\nlocalhost\n}\n")
     assert c3("clist").out == "cluster  other  is a direct local cluster\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        (["cexec", "true"], 2),
+        (["cexecs", "true"], 2),
+        (["cpush", "c3.conf", "/srv"], 255),
+        (["cget", "/etc/hostname"], 2),
+        (["crm", "-o", "/srv/x"], 2),
+        (["ckill", "nothing"], 255),
+    ],
+)
+@pytest.mark.parametrize("transport", ["", "ssh"])
+def test_a_node_that_cannot_be_reached_gives_c3s_status(c3, command, status, transport):
+    c3.configure(
+        "cluster main {\n localhost\n n001\n 127.0.0.1\n}\n"
+    )  # No sshd listens on the fleet's loopback.
+    done = c3(*command, status=status, env={"C3_RSH": transport})
+    assert done.err.startswith(f"{command[0]}: unreachable: 127.0.0.1: ")
+    assert "connection refused" in done.err.lower()
+    assert "n001" not in done.err
