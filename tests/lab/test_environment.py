@@ -44,6 +44,11 @@ def test_an_interactive_shell_gets_aliases_and_one_banner(site):
     assert shell.count("Welcome") == 1
 
 
+def test_a_nested_shell_gets_aliases_and_keeps_the_users_changes(site):
+    shell = as_user(site, "user1", "WORK=mine bash -i; true", stdin="greet; echo $WORK\n").stdout
+    assert shell == "hello there\nmine\n"
+
+
 def test_a_banner_does_not_break_file_transfers(site, tmp_path):
     quiet = as_user(site, "user1", "bash -lc true")
     assert quiet.stdout + quiet.stderr == ""

@@ -34,7 +34,8 @@ def test_a_user_arrives_leaves_and_returns(lab, restored, tmp_path):
                 lab.ssh(node, "getent passwd zoe").stdout == f"zoe:x:2100:2100:{name}:/home/zoe:/bin/bash\n"
             )
         first = log_in(
-            "stat -c '%U %a' . .bashrc; id -Gn | xargs -n1 | sort | xargs; srun printenv SLURM_JOB_ACCOUNT | tee data"
+            "stat -c '%U %a' . .bashrc; id -Gn | xargs -n1 | sort | xargs;"
+            " srun printenv SLURM_JOB_ACCOUNT | tee data"
         )
         assert first.stdout.splitlines() == ["zoe 700", "zoe 644", "clusteradmin project zoe", "default"]
 

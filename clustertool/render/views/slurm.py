@@ -5,7 +5,8 @@ from __future__ import annotations
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from clustertool.model.cluster import Cluster, Node
@@ -16,6 +17,7 @@ Sizes = Mapping[str, Mapping[str, int]]
 # The memory that a kernel reports varies a little from boot to boot, and less than configured drains a node.
 USABLE_MEMORY = 0.95
 MEMORY_STEP = 64  # MiB; lets nodes of one kind share a line
+ASSUMED_CONTROLLER_MEMORY = 8192
 MEMORY_DEFAULTS = {"defmempercpu", "defmempernode"}
 
 
@@ -65,12 +67,12 @@ class SlurmView:
         file = "/etc/slurm/slurm.conf"
         is_sample = f"grep -qiE '^\\s*(SlurmctldHost|ControlMachine)\\s*=\\s*(localhost|linux0)\\b' {file}"
         in_use = f"[ -e {file} ] && {{ ! {is_sample} || systemctl -q is-active slurmctld; }}"
-        return f"if {in_use}; then {_read_setting(file, name)} | grep . || printf %s {shlex.quote(unset)}; fi"
+        return f"if {in_use}; then {read_setting(file, name)} | grep . || printf %s {shlex.quote(unset)}; fi"
 
     @staticmethod
     def adopt_database(name: str) -> str:
         file = "/etc/slurm/slurmdbd.conf"
-        return f"if [ -e {file} ]; then {_read_setting(file, name)}; fi"
+        return f"if [ -e {file} ]; then {read_setting(file, name)}; fi"
 
     @cached_property
     def node_lines(self) -> list[str]:
@@ -131,8 +133,8 @@ class SlurmView:
 
     @cached_property
     def buffer_pool_size(self) -> int:
-        """MiB for InnoDB: an eighth of the controller's memory, up to the 4 GiB that Slurm advises."""
-        memory = self._shape(self._cluster.groups["sdb"][0]).memory or 0
+        """MiB for InnoDB: an eighth of the controller's declared memory, up to Slurm's advised 4 GiB."""
+        memory = self._cluster.groups["sdb"][0].memory or ASSUMED_CONTROLLER_MEMORY
         return min(4096, max(128, memory // 1024 * 128))
 
     @cached_property
@@ -177,5 +179,11 @@ def _look_up(settings: Mapping[str, str], name: str, default: str) -> str:
     return next((value for key, value in settings.items() if key.lower() == name.lower()), default)
 
 
-def _read_setting(file: str, name: str) -> str:
-    return f"sed -nE 's/^\\s*{name}\\s*=\\s*([^#[:space:]]+).*/\\1/Ip' {file} | tail -n 1 | tr -d '\\n'"
+def read_setting(file: str, name: str) -> str:
+    """A command, since adoption comes before any file of ours is on the node."""
+    return f"awk -v name={name} -v file={shlex.quote(file)} {shlex.quote(_setting_reader())}"
+
+
+@cache
+def _setting_reader() -> str:
+    return Path(__file__).with_name("slurm_setting.awk").read_text()

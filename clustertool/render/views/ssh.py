@@ -43,6 +43,11 @@ class SshView:
         """Whose word for a user's name is taken. Service nodes take no compute node's."""
         return self._all_trusted if has_users else self._services_trusted
 
+    def key_files(self, adopted: str) -> str:
+        """Wherever the site keeps authorized keys, and where declared ones lie."""
+        raw = {name.lower(): value for name, value in self._cluster.ssh.settings.items()}
+        return f"{raw.get('authorizedkeysfile', adopted)} /etc/ssh/clustertool_keys/%u".removeprefix("none ")
+
     @cached_property
     def max_startups(self) -> str:
         """Room for every node to call at once, in steps so that adding a node seldom changes it."""

@@ -1,6 +1,7 @@
 """Every role renders for every system, and files that list all nodes are made once."""
 
 import configparser
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -75,3 +76,15 @@ def test_no_large_file_is_made_for_each_node(cluster_with):
     large = [path for path, content in first.items() if len(content) > 10_000]
     assert "/etc/hosts" in large
     assert all(first[path] is second[path] for path in (*large, "/etc/slurm/slurm.conf"))
+
+
+@pytest.mark.parametrize(("level", "shown"), [("0", "hello\ndeclared\n"), ("1", "hello\nmine\n")])
+def test_tcsh_reads_its_startup_file(cluster_with, tmp_path, level, shown):
+    cluster = cluster_with(
+        users={"bob": {"uid": 2002, "shell": "/bin/tcsh"}},
+        environment={"variables": {"V": "declared"}, "aliases": {"greet": "echo 'hello'"}},
+    )
+    (files,) = files_of(cluster, "login1")
+    (tmp_path / "script").write_bytes(files["/etc/csh/cshrc.d/zz-clustertool.csh"] + b"greet\necho $V\n")
+    environment = {"PATH": "/usr/bin", "SHLVL": level, "V": "mine"}
+    assert subprocess.check_output(["tcsh", "-f", tmp_path / "script"], env=environment, text=True) == shown
