@@ -65,14 +65,7 @@ class Login(Route):
     def trusted(self, credentials: Credentials) -> tuple[list[Any], ...]:
         if self._is_set("revokedhostkeys"):
             raise Unreachable("paramiko cannot honour RevokedHostKeys; use @revoked lines in known_hosts")
-        files = self._paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
-        files += self._paths("globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")
-        return credentials.trusted(files, self._key_names(), 22 if self._get("hostkeyalias") else self.port)
-
-    def _key_names(self) -> list[str]:
-        if alias := self._get("hostkeyalias"):
-            return [alias.lower()]
-        return [self.host.name.lower()] * (self.hostname == self.host.address) + [self.hostname.lower()]
+        return super().trusted(credentials)
 
     def shake_hands(
         self, transport: paramiko.Transport, trusted: tuple[list[Any], ...], timeout: float
@@ -105,7 +98,7 @@ class Login(Route):
             problem = "host key has changed" if keys else "unknown host key"
             raise Unreachable(f"{problem}; `clustertool plan {self.host.name}` shows how to accept it")
         try:
-            certificate.validate(asyncssh.public_key.CERT_TYPE_HOST, self._key_names()[0])
+            certificate.validate(asyncssh.public_key.CERT_TYPE_HOST, self.key_names()[0])
         except ValueError as error:
             raise Unreachable(f"host key refused: {error}") from None
 
