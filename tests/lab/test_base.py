@@ -18,6 +18,7 @@ networks:
   compute: {subnet: 10.77.0.0/16, mtu: 1400}
   storage: {subnet: 10.78.0.0/16}
 nodes:
+  head: {groups: [boot, sdb], addresses: {compute: 10.77.9.1}}
   n[001-200]:
     groups: [compute]
     addresses: {compute: 10.77.0.1, storage: 10.78.0.1}
