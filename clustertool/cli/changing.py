@@ -74,8 +74,9 @@ def run_deploy(cluster: Cluster, request: Request, yes: bool, full: bool, as_jso
     failures = fold_failures(result.failures)
     echo(failure_lines("Failed", failures), err=True)
     if failures:
+        again = "roll back again" if request.rollback_to else "deploy again or roll back"
         echo(
-            [f"Deploy {result.number} stopped there. Mend the cause and deploy again, or roll back."],
+            [f"Deploy {result.number} stopped there. Mend the cause, and {again}."],
             err=True,
         )
     elif result.plan.busy:

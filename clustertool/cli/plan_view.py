@@ -59,7 +59,7 @@ def _headline(item: dict[str, Any]) -> str:
     elif kind == "check":
         sign, text = _CHANGE, f"make sure: {subject}"
     elif kind == "record":
-        sign, text = _CHANGE, f"{subject} (only how it is managed)"
+        sign, text = _CHANGE, f"{subject} (stays as it is; only our record of it changes)"
     else:
         sign = (
             _ADD if summary == "create" else _REMOVE if kind == "removal" or summary == "delete" else _CHANGE

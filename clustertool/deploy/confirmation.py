@@ -5,20 +5,34 @@ from __future__ import annotations
 import shlex
 import time
 from collections.abc import Collection, Mapping
+from itertools import islice
 
 from clustertool.fanout.fleet import Fleet
-from clustertool.fanout.host import Host
 from clustertool.node.journal import HOME
 
 # sshd may still be re-reading its configuration, and a link may still be coming up.
 PAUSES = (0, 1, 3)
 _UNDO_SECONDS = 45
+WITNESSES_TRIED = 16
 _IS_SETTLED = f"sh -c 'set -- {HOME}/guard-*; test -e \"$1\" && exit 1; exit 0'"
 
 
-def witnesses_of(hosts: Mapping[str, Host], live: Collection[str]) -> dict[str, str]:
-    """For each node that others are reached through, one of those others."""
-    return {jump: name for name in live if (jump := hosts[name].jump)}
+def find_witnesses(fleet: Fleet, changing: Collection[str], live: Collection[str]) -> dict[str, str]:
+    """For each changing node that others are reached through, one of those that answers, selected or not."""
+    behind: dict[str, list[str]] = {}
+    for name, host in fleet.hosts.items():
+        if host.jump and host.jump in changing:
+            behind.setdefault(host.jump, []).append(name)
+    witnesses = {}
+    for jump, names in behind.items():
+        answering = [name for name in names if name in live]
+        if not answering:
+            sample = names[:: len(names) // WITNESSES_TRIED + 1]
+            results = fleet.run(sample, "true", timeout=fleet.connect_timeout, sudo=True)
+            answering = list(islice((result.name for result in results if result.status == 0), 1))
+        if answering:
+            witnesses[jump] = answering[0]
+    return witnesses
 
 
 def _guards(verb: str) -> str:
@@ -40,12 +54,13 @@ class Confirmer:
             for witness, cause in self._freshly(behind, "true").items()
         }
         failed.update(self._freshly([name for name in names if name not in failed], _guards("confirm")))
-        # The held connection often survives a lockout, and then there is no need to wait for the timer.
-        if failed:
-            list(self._fleet.run(failed, _guards("hurry"), timeout=self._fleet.connect_timeout, sudo=True))
-        return self.await_undoing(
-            {name: f"a fresh connection failed: {cause}" for name, cause in failed.items()}
-        )
+        return self.undo({name: f"a fresh connection failed: {cause}" for name, cause in failed.items()})
+
+    def undo(self, causes: dict[str, str]) -> dict[str, str]:
+        """The held connection often survives a lockout, and then there is no need to wait for the timer."""
+        if causes:
+            list(self._fleet.run(causes, _guards("hurry"), timeout=self._fleet.connect_timeout, sudo=True))
+        return self.await_undoing(causes)
 
     def _freshly(self, names: Collection[str], command: str) -> dict[str, str]:
         failed = dict.fromkeys(names, "")

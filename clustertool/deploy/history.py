@@ -42,6 +42,8 @@ class Deploy:
 
 def rollback_target(deploys: list[Deploy], number: int | None) -> Deploy:
     """By default the one before the last, passing over repeats of the last and those that failed."""
+    if number is None and deploys and (deploys[-1].result != DONE or deploys[-1].unreached):
+        number = deploys[-1].rollback_to  # A rollback that did not get through is tried again.
     if number is None:
         earlier = [each for each in deploys if each.inputs != deploys[-1].inputs]
         finished = [each for each in earlier if each.result == DONE]

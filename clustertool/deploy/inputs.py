@@ -31,7 +31,7 @@ class Inputs:
     def of(cls, cluster: Cluster) -> Inputs:
         files, size = dict(cluster.inputs), 0
         for role in {role for roles in cluster.roles.values() for role in roles}:
-            for path in _files_below(cluster.directory / "roles" / role):
+            for path in files_below(cluster.directory / "roles" / role):
                 size += path.stat().st_size
                 if size > MAX_BYTES:
                     hint = "the history keeps a copy of them; ship large files as packages"
@@ -86,7 +86,7 @@ class Inputs:
             path.write_bytes(content)
 
 
-def _files_below(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if name not in _NOT_INPUTS]
         paths = (Path(parent, name) for name in names if name not in _NOT_INPUTS)

@@ -10,6 +10,7 @@ from clustertool.deploy.records import Records
 from clustertool.deploy.survey import Survey
 from clustertool.fanout.fleet import Fleet
 from clustertool.model.cluster import Cluster
+from clustertool.model.problems import BadFileError
 from clustertool.model.selection import select_nodes
 from clustertool.render.renderer import Renderer
 from clustertool.render.state import Known, Role
@@ -42,10 +43,15 @@ class Planner:
 
     def plan(self, fleet: Fleet, records: Records, unknown: dict[str, str]) -> Plan:
         nodes, renderer, request = self._nodes, self._renderer, self._request
-        bundles = {node.name: renderer.bundle(node) for node in nodes if node.name not in unknown}
+        redact = Redactor(self._secrets.values())
+        try:
+            bundles = {node.name: renderer.bundle(node) for node in nodes if node.name not in unknown}
+        except BadFileError as error:  # Jinja quotes the value that it stumbles on.
+            raise BadFileError(
+                each._replace(message=redact(each.message)) for each in error.problems
+            ) from None
         observations = observe(fleet, bundles, request.roles, unknown)
         unobserved = {node.name: unknown[node.name] for node in nodes if node.name in unknown}
-        redact = Redactor(self._secrets.values())
         plan = Plan(self._cluster, request, nodes, renderer.roles, bundles, observations, unobserved, redact)
         # A role that has left the file may still be on the nodes.
         present = {role for observation in observations.values() for role in observation["roles"]}

@@ -9,7 +9,7 @@ from typing import Any
 
 from clustertool import resources
 from clustertool.deploy.ansible_process import Ansible
-from clustertool.deploy.confirmation import witnesses_of
+from clustertool.deploy.confirmation import find_witnesses
 from clustertool.deploy.events import cause_of
 from clustertool.deploy.inventory import inventory_of_cluster
 from clustertool.deploy.ordinary import role_play
@@ -27,7 +27,8 @@ Play = dict[str, Any]
 
 def run_playbook(ansible: Ansible, fleet: Fleet, plan: Plan, report: Callable[[str], None]) -> list[Failure]:
     cluster, steps = plan.cluster, steps_of(plan)
-    witnesses = witnesses_of(fleet.hosts, plan.observations)
+    guarded = {name for name, _, each in plan.differences() if each.get("guard")}
+    witnesses = find_witnesses(fleet, guarded, plan.observations)
     rollout = Rollout(dict(fleet.hosts), witnesses, fleet.connect_timeout, cluster.deploy.confirm_timeout, [])
     inventory = None
     if any(step.kind != "bundles" for step in steps):

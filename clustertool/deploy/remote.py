@@ -12,8 +12,8 @@ from clustertool import resources
 from clustertool.fanout.fleet import Fleet, Program, Result
 
 _MODULES = (
-    "apply archive blocks change codec commands debts entries execute failure files guard journal machine "
-    "observe serve units"
+    "apply archive blocks change codec commands debts disk entries execute failure files guard journal "
+    "machine observe serve units"
 )
 MARSHAL_VERSION = 4
 ANSWER_SECONDS = 120

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from clustertool.deploy import freshness, history, refusals, slurm_version
-from clustertool.deploy.confirmation import Confirmer, witnesses_of
-from clustertool.deploy.inputs import Inputs, blob_name
+from clustertool.deploy import history, refusals, slurm_version
+from clustertool.deploy.clone import Clone
+from clustertool.deploy.confirmation import Confirmer
+from clustertool.deploy.inputs import Inputs
 from clustertool.deploy.keeper import Keeper, KeeperError, whoami
 from clustertool.deploy.observation import observe
 from clustertool.deploy.plan import Audience, Failure, Plan, Request, Result
@@ -18,7 +19,7 @@ from clustertool.deploy.records import Records, cached_records, write_state
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
 from clustertool.model.ranges import fold
-from clustertool.secrets.vault import FILE_NAME, Vault
+from clustertool.secrets.vault import Vault
 
 if TYPE_CHECKING:
     from clustertool.deploy.ansible_process import Ansible
@@ -35,6 +36,7 @@ class Session:
         self._request = request
         self._keeper = Keeper(cluster, fleet)
         self._inputs = inputs
+        self._clone = Clone(cluster, inputs)
         self._planner = Planner(cluster, request)
         self._unknown = roll_call.absent()
 
@@ -62,8 +64,8 @@ class Session:
                 audience.ask(plan)
             self._keeper.require_lock()
             self._store(plan, records, audience)
-            if not plan.busy and last and (last.blobs, last.result) == (self._blobs(), history.DONE):
-                freshness.mark_seen(self._cluster, last)
+            if not plan.busy and last and (last.blobs, last.result) == (self._clone.blobs(), history.DONE):
+                self._clone.mark_seen(last)
                 return Result(plan)
             with self._recorded(plan, last) as result:
                 result.failures += self._apply(plan, audience, ansible) if plan.busy else []
@@ -75,23 +77,18 @@ class Session:
         self._planner.learn(self._fleet, records, self._unknown)
         plan = self._planner.plan(self._fleet, records, self._unknown)
         plan.refusals += slurm_version.refusals(plan, last)
-        is_deliberate = self._request.overwrite or self._request.rollback_to
-        if not is_deliberate and (stale := freshness.behind(self._cluster, self._blobs(), last)):
+        if not self._request.overwrite and (
+            stale := self._clone.behind(last, bool(self._request.rollback_to))
+        ):
             plan.refusals.append(stale)
         return plan
 
-    def _blobs(self) -> dict[str, str]:
-        vault = Vault(self._cluster).path
-        is_shared = self._cluster.target != "lab" and vault.exists()
-        return {**self._inputs.blobs, **({FILE_NAME: blob_name(vault.read_bytes())} if is_shared else {})}
-
     def _settle_guards(self, plan: Plan, audience: Audience) -> bool:
-        """A killed deploy may have left a guard whose timer would undo files that look right now."""
+        """What a killed deploy left guarded may be half applied, so it is undone, and then planned again."""
         waiting = [name for name, observation in plan.observations.items() if observation["unconfirmed"]]
         if waiting:
-            audience.report(f"Settling an earlier deploy's unconfirmed change on {fold(waiting)}")
-            witnesses = witnesses_of(self._fleet.hosts, plan.observations)
-            Confirmer(self._fleet, witnesses, self._cluster.deploy.confirm_timeout).confirm(waiting)
+            audience.report(f"Undoing an earlier deploy's unconfirmed change on {fold(waiting)}")
+            Confirmer(self._fleet, {}, self._cluster.deploy.confirm_timeout).undo(dict.fromkeys(waiting, ""))
         return bool(waiting)
 
     def _store(self, plan: Plan, before: Records, audience: Audience) -> None:
@@ -113,8 +110,8 @@ class Session:
             who=whoami(),
             file=self._cluster.path.name,
             inputs=self._inputs.name,
-            blobs=self._blobs(),
-            commit=freshness.current_commit(self._cluster),
+            blobs=self._clone.blobs(),
+            commit=self._clone.commit(),
             nodes=self._request.nodes,
             roles=self._request.roles,
             rollback_to=self._request.rollback_to.number if self._request.rollback_to else None,
@@ -123,7 +120,9 @@ class Session:
         )
         is_archived = last and last.inputs == record.inputs
         self._keeper.write(deploy=record, inputs=None if is_archived else self._inputs.to_archive())
-        freshness.mark_seen(self._cluster, record)
+        # Rolling back shows a clone that is behind nothing of what it has missed.
+        if not self._request.rollback_to or self._clone.has_seen(last):
+            self._clone.mark_seen(record)
         result = Result(plan, record.number)
         yield result
         result.failures = [each._replace(cause=plan.redact(each.cause)) for each in result.failures]

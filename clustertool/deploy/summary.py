@@ -127,7 +127,7 @@ class _Differ:
             old, new = self._plan.texts.get(difference.get("digest", "hidden")), self._text(file)
             if item.summary == "create" and not file.secret and (file.verbatim or not file.content):
                 withheld.setdefault((), []).append(node.name)
-            elif file.secret or "digest" not in difference:
+            elif file.secret or not file.mode & 0o044 or "digest" not in difference:
                 withheld.setdefault(("(secret or private, so not shown)",), []).append(node.name)
             elif old is None or new is None:
                 withheld.setdefault(("(not text)",), []).append(node.name)

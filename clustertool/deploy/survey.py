@@ -74,10 +74,12 @@ class Survey:
         silent = [node for node in askers if node.name in self._unknown] if need.adopt else []
         if len(silent) == len(askers):
             return  # Only nodes that we can't deploy to want it.
-        if missing := [node.name for node in silent if _authority(node)]:
+        # The boot and sdb nodes speak for the rest. Without them, no secret is made while one may exist.
+        is_unsure = need.is_secret and not found and not any(map(_authority, askers))
+        if missing := [node.name for node in silent if is_unsure or _authority(node)]:
             raise ClustertoolError(
                 f"{fold(missing)} may have a {need.name} to take over, but: {self._unknown[missing[0]]}",
-                "the first deploy needs the boot and sdb nodes to answer",
+                "it has to answer once; for a secret, `clustertool secret set` will also do",
             )
         value = _most_trusted(askers, found)
         if not need.is_secret:

@@ -15,6 +15,7 @@ from clustertool.node.failure import Failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from clustertool.node.guard import Guard
@@ -62,7 +63,7 @@ class _Applier:
         self.change.validate()
         self.retiring = [name for name in self.order["retiring"] if name in self.journal.services]
         self.units = units.inspect([*self.role["services"], *self.retiring])
-        if self.change.guarded:
+        if self.order["guarded"]:
             from clustertool.node.guard import Guard
 
             self.guard = Guard(self.change, self.units, self.journal.path, guard_script, guard_seconds)
@@ -79,27 +80,26 @@ class _Applier:
         finished = self._check()
         if self.guard or (canary and self.started):
             time.sleep(SETTLE_SECONDS)  # A daemon may give up on its new configuration just after it starts.
-        running = [name for name in self.started if self.role["services"].get(name) == "running"]
-        for name, unit in units.inspect(running).items():
-            if not unit.active:
+        for name, unit in units.inspect(self.started).items():
+            if not unit.active and self.role["services"].get(name) != "enabled":
+                self.journal.owed.append(
+                    {"role": self.role["name"], "verb": "restart", "argument": name, "failed": True}
+                )
+                self.journal.save()
                 raise units.failure(name, f"{name} stopped right after it was started", [])
         return finished
 
     def _record(self) -> None:
         known, name = self.journal, self.role["name"]
-        for file, found in self.change.changed:
-            known.own(file, name, found)
         for file in self.role["files"]:
-            if file["key"] in known.files:
-                known.own(file, name, None)
-        for path, entry in self.change.targets.items():
-            made = entries.missing_parents(path) if entry else []
-            known.made_folders += [folder for folder in made if folder not in known.made_folders]
+            known.owe_again(file, name)
+            if file["key"] in self.change.found or file["key"] in known.files:
+                known.own(file, name, self.change.found.get(file["key"]))
         for unit_name, wanted in self.role["services"].items():
             unit = self.units[unit_name]
-            if unit.steps_to(wanted) or unit_name in known.services:
-                before = {"was_active": unit.active, "was_enabled": unit.enabled}
-                known.services.setdefault(unit_name, before)["role"] = name
+            # Debian enables a daemon as it installs it; one that we had to start is ours all the same.
+            before = {"was_active": unit.active, "was_enabled": unit.enabled and wanted != "running"}
+            known.services.setdefault(unit_name, before)["role"] = name
         if any(map(units.is_unit_file, self.change.targets)) and units.systemd_runs():
             known.owe(name, "run", DAEMON_RELOAD)
         for verb, argument in self.change.actions:
@@ -116,8 +116,12 @@ class _Applier:
 
     def _replace_files(self) -> None:
         known = self.journal
-        entries.replace(self.change.targets)
+        self.change.disk.clear_the_way()
         present = [path for path, entry in self.change.targets.items() if entry]
+        made = (folder for path in present for folder in entries.missing_parents(path))
+        known.made_folders = list(dict.fromkeys([*known.made_folders, *made]))
+        known.save()
+        entries.replace(self.change.targets)
         if present and os.path.exists("/sys/fs/selinux/enforce"):
             commands.require(["restorecon", "-i", "--", *known.made_folders, *present], "restorecon failed")
         for key in self.change.leaving:
@@ -130,30 +134,29 @@ class _Applier:
     def _pay_and_start(self) -> None:
         # What a guard watches has to take effect while it watches.
         due = debts.due(self.journal.owed, self.role, () if self.guard else self.order["deferred"])
-        for debt in [debt for debt in due if debts.is_void(debt, self.role)]:
-            due.remove(debt)
-            self.journal.owed.remove(debt)
-        runs = [debt for debt in due if debt["verb"] == "run"]
-        for debt in sorted(runs, key=lambda debt: debt["argument"] != DAEMON_RELOAD):
-            self._pay([debt], self._run, debt["argument"])
-        owed_units = [debt["argument"] for debt in due if debt not in runs]
-        now = units.inspect(list(dict.fromkeys([*self.role["services"], *owed_units])))
-        for name, unit in now.items():
-            owed = [debt for debt in due if debt not in runs and debt["argument"] == name]
+        owed = debts.actions(due, self.role)
+        for command in sorted((each for verb, each in owed if verb == "run"), key=DAEMON_RELOAD.__ne__):
+            self._pay([debt for debt in due if debt["argument"] == command], self._run, command)
+        owed_units = [each for verb, each in owed if verb != "run"]
+        for name, unit in units.inspect(list(dict.fromkeys([*self.role["services"], *owed_units]))).items():
             wanted = self.role["services"].get(name)
             steps = unit.steps_to(wanted) if wanted else []
-            if owed and unit.active and wanted != "stopped":
-                steps.append("restart" if any(debt["verb"] == "restart" for debt in owed) else "reload")
-            self._pay(owed, self._control, steps, name)
+            verb = next((verb for verb in ("restart", "reload") if (verb, name) in owed), None)
+            # Only a running unit is restarted, or one that our last attempt brought down.
+            if verb and (unit.active or owed[verb, name]) and wanted != "stopped" and "start" not in steps:
+                steps.append(verb)
+            self._pay([debt for debt in due if debt["argument"] == name], self._control, steps, name)
+        self.journal.owed = [debt for debt in self.journal.owed if debt not in due]
 
-    def _pay(self, owed: list[dict[str, Any]], action: Any, *arguments: object) -> None:
+    def _pay(self, paid: list[dict[str, Any]], action: Callable[..., None], *arguments: object) -> None:
+        others = [debt for debt in self.journal.owed if debt not in paid]
         try:
             action(*arguments)
         except Failure:
-            for debt in owed:
-                debt["failed"] = True
+            failed = {debt["verb"]: {**debt, "failed": True} for debt in paid}
+            self.journal.owed = [*others, *failed.values()]
             raise
-        self.journal.owed = [debt for debt in self.journal.owed if debt not in owed]
+        self.journal.owed = others
 
     def _run(self, command: str) -> None:
         if not any(("run", command) in file["actions"] for file in self.role["files"]):
@@ -172,7 +175,7 @@ class _Applier:
     def _check(self) -> bool:
         finished = True
         for check in self.role["checks"]:
-            if not commands.run(commands.shell(check["command"]))[0]:
+            if not commands.check(check["command"])[0]:
                 continue
             if not check["fix"]:
                 finished = False
@@ -182,5 +185,9 @@ class _Applier:
                 commands.require(commands.shell(argument), f"{check['name']}: the fix failed")
             else:
                 self._control([verb], argument)
-            commands.require(commands.shell(check["command"]), f"{check['name']}: not so, even after the fix")
+            status, output = commands.check(check["command"])
+            if status:
+                raise Failure(
+                    "\n".join([f"{check['name']}: not so, even after the fix", *commands.lines(output)])
+                )
         return finished

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from clustertool.node import blocks, commands, entries, files, journal
+from clustertool.node.disk import Disk
 from clustertool.node.failure import Failure
 
 TYPE_CHECKING = False
@@ -19,52 +20,54 @@ class Change:
     def __init__(self, order: RoleOrder, known: journal.Journal) -> None:
         self.role = order["role"]
         self.targets: dict[str, entries.Entry | None] = {}
-        self.changed: list[tuple[WantedFile, entries.Entry | None]] = []
+        self.found: dict[str, entries.Entry | None] = {}  # by key, for the files that we are to own
+        self.disk = Disk(known)
         self.actions: list[tuple[str, str]] = []
-        self.guarded = False
         self.leaving = [key for key in order["leaving"] if key in known.files]
         for key in self.leaving:
             self._give_back(key, known)
         for file in self.role["files"]:
-            self._take(file, order["contents"].get(file["key"]))
+            self._take(file, order["contents"].get(file["key"]), known.has_moved(file))
 
-    def _current(self, path: str) -> entries.Entry | None:
-        return self.targets[path] if path in self.targets else entries.read(path)
+    def _current(self, path: str, kind: str) -> entries.Entry | None:
+        return self.targets[path] if path in self.targets else self.disk.read(path, kind)
 
     def _give_back(self, key: str, known: journal.Journal) -> None:
         owned = known.files[key]
         notes = owned["notes"]
         if notes["keep"]:
             return
-        path = files.real_path(notes["path"], notes["kind"])
+        path = self.disk.locate(notes["path"], notes["kind"])
         if notes["kind"] != "block":
-            self.targets[path] = known.original(key)
-        elif found := self._current(path):
+            original = known.original(key)
+            now = self._current(path, original.kind) if original else None
+            # A directory with someone's data in it stays, even where a file was before.
+            if not (original and now and now.kind == "directory" != original.kind):
+                self.targets[path] = original
+        elif found := self._current(path, "block"):
             rest = blocks.without(found.content, notes["role"], path)
             self.targets[path] = found.holding(rest) if rest or owned["original"] else None
         self.actions += [(verb, argument) for verb, argument in notes["actions"]]
-        self.guarded |= notes["guard"]
 
-    def _take(self, file: WantedFile, content: bytes | None) -> None:
+    def _take(self, file: WantedFile, content: bytes | None, has_moved: bool) -> None:
         name, kind = self.role["name"], file["kind"]
-        path = files.real_path(file["path"], kind)
-        found = self._current(path)
-        if not files.compare(file, name, found):
+        path = self.disk.locate(file["path"], kind)
+        found = self._current(path, kind)
+        if found or kind != "absent":
+            self.found[file["key"]] = found
+        if not files.compare(file, name, found, has_moved):
             return
-        if content is None:
-            raise Failure(f"{file['path']} has changed since the plan was made; deploy again")
-        if kind == "absent":
+        if kind == "absent":  # Perhaps only since the plan, as a package's default site is.
             self.targets[path] = None
+        elif content is None:
+            raise Failure(f"{file['path']} has changed since the plan was made; deploy again")
         elif kind == "block":
             shared = found or self._entry(file, "file", b"")
-            self.targets[path] = shared.holding(
-                blocks.insert(shared.content, name, path, content, file["position"])
-            )
+            text = blocks.without(shared.content, name, path) if has_moved else shared.content
+            self.targets[path] = shared.holding(blocks.insert(text, name, path, content, file["position"]))
         else:
             self.targets[path] = self._entry(file, kind, content)
-        self.changed.append((file, found))
         self.actions += file["actions"]
-        self.guarded |= file["guard"]
 
     @staticmethod
     def _entry(file: WantedFile, kind: str, content: bytes) -> entries.Entry:
@@ -84,7 +87,7 @@ class Change:
         try:
             os.makedirs(STAGED, 0o700)
             for file in sorted(self.role["files"], key=lambda file: file["path"]):
-                if entry := self._current(files.real_path(file["path"], file["kind"])):
+                if entry := self._current(self.disk.locate(file["path"], file["kind"]), file["kind"]):
                     entries.create(STAGED + file["path"], entry)
             for command in self.role["validate"]:
                 commands.require(commands.shell(command), f"no file was replaced, since `{command}` failed")

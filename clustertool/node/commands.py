@@ -14,6 +14,7 @@ ENVIRONMENT = {
 OUTPUT_LIMIT = 1 << 20
 LINES_SHOWN = 15
 TIMED_OUT = 124
+CHECK_SECONDS = 60
 
 
 def run(argv: list[str], timeout: float | None = None, *, errors: bool = True) -> tuple[int, bytes]:
@@ -52,6 +53,10 @@ def _ends_within(pid: int, timeout: float | None) -> bool:
         return bool(select.select([handle], [], [], timeout)[0])
     finally:
         os.close(handle)
+
+
+def check(command: str) -> tuple[int, bytes]:
+    return run(shell(command), CHECK_SECONDS, errors=False)
 
 
 def shell(command: str) -> list[str]:

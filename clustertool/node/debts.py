@@ -20,11 +20,21 @@ def due(owed: list[dict[str, Any]], role: WantedRole, deferred: Container[str]) 
     ]
 
 
-def is_void(debt: dict[str, Any], role: WantedRole) -> bool:
-    """An action that failed, and that the role has since dropped, must not block every later deploy."""
-    action = (debt["verb"], debt["argument"])
-    wanted = debt["argument"] in role["services"] or any(action in file["actions"] for file in role["files"])
-    return bool(debt["failed"]) and not wanted
+def actions(owed: list[dict[str, Any]], role: WantedRole) -> dict[tuple[str, str], bool]:
+    """Each action once, with whether it has failed before.
+
+    One that failed and that the role has since dropped is left out, or it would block every later deploy.
+    """
+    found: dict[tuple[str, str], list[bool]] = {}
+    for debt in owed:
+        found.setdefault((debt["verb"], debt["argument"]), []).append(debt["failed"])
+    return {
+        action: any(failed)
+        for action, failed in found.items()
+        if not all(failed)
+        or action[1] in role["services"]
+        or any(action in file["actions"] for file in role["files"])
+    }
 
 
 def empty_role(name: str) -> WantedRole:

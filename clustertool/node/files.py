@@ -12,13 +12,6 @@ if TYPE_CHECKING:
     from clustertool.node.wire import WantedFile
 
 
-def real_path(path: str, kind: str) -> str:
-    """A shared file or a directory that root has linked elsewhere stays linked."""
-    if kind in ("block", "directory") and os.path.islink(path) and os.lstat(path).st_uid == 0:
-        return os.path.realpath(path)
-    return path
-
-
 def number(name: str, database: str) -> int | None:
     """The ID of a user (`pwd`) or group (`grp`), or None if there is no such name yet."""
     if name == "root" or name.isdigit():
@@ -44,7 +37,7 @@ def our_part(found: entries.Entry | None, kind: str, role: str, path: str) -> by
     return blocks.find(found.content, role, path) if kind == "block" else found.content
 
 
-def compare(file: WantedFile, role: str, found: entries.Entry | None) -> str:
+def compare(file: WantedFile, role: str, found: entries.Entry | None, moved: bool = False) -> str:
     """Says what has to change, or nothing."""
     kind, path = file["kind"], file["path"]
     if found is None:
@@ -59,6 +52,8 @@ def compare(file: WantedFile, role: str, found: entries.Entry | None) -> str:
         return f"replace a {found.kind}"
     content = our_part(found, kind, role, path)
     changes = [] if content is not None and entries.digest(content) == file["digest"] else ["content"]
+    if moved:
+        changes.append(f"move to the {file['position']}")
     if kind in ("file", "directory"):
         if found.mode != file["mode"]:
             changes.append(f"mode {found.mode:04o} -> {file['mode']:04o}")

@@ -48,10 +48,11 @@ undo)
     if [ $? = 75 ]; then exec /bin/sh "$0" undo-locked; fi
     ;;
 undo-locked)
-    mv "$folder/armed" "$folder/undoing" 2>/dev/null || [ -e "$folder/undoing" ] || exit 0
-    # shellcheck source=/dev/null
-    . "$folder/steps.sh"
-    sync
+    if mv "$folder/armed" "$folder/undoing" 2>/dev/null || [ -e "$folder/undoing" ]; then
+        # shellcheck source=/dev/null
+        . "$folder/steps.sh"
+        sync --file-system /etc "$folder"
+    fi
     finish
     ;;
 esac

@@ -56,6 +56,7 @@ def notes(file: WantedFile, role: str) -> dict[str, Any]:
         "role": role,
         "path": file["path"],
         "kind": file["kind"],
+        "position": file["position"],
         "actions": [list(action) for action in file["actions"]],
         "guard": file["guard"],
         "keep": file["keep"],
@@ -93,10 +94,22 @@ class Journal:
     def own(self, file: WantedFile, role: str, found: entries.Entry | None) -> None:
         """Keeps what was there when we first came."""
         if file["key"] not in self.files:
+            found = found if found and found.kind in ("file", "link", "directory") else None
             if found and file["kind"] != "block" and found.kind != "directory":
                 entries.write_private(self._original_path(file["path"]), found.content)
             self.files[file["key"]] = {"original": found and [found.kind, found.mode, found.uid, found.gid]}
         self.files[file["key"]]["notes"] = notes(file, role)
+
+    def has_moved(self, file: WantedFile) -> bool:
+        owned = self.files.get(file["key"])
+        return bool(owned and owned["notes"]["position"] != file["position"])
+
+    def owe_again(self, file: WantedFile, role: str) -> None:
+        """A file whose action failed has yet to take effect, even if that action has since been rewritten."""
+        earlier = self.files[file["key"]]["notes"]["actions"] if file["key"] in self.files else []
+        if any(debt["failed"] and [debt["verb"], debt["argument"]] in earlier for debt in self.owed):
+            for verb, argument in file["actions"]:
+                self.owe(role, verb, argument)
 
     def original(self, key: str) -> entries.Entry | None:
         owned = self.files[key]
@@ -109,11 +122,10 @@ class Journal:
             return entries.Entry(kind, saved.read(), mode, uid, gid)
 
     def owe(self, role: str, verb: str, argument: str) -> None:
-        debt = {"role": role, "verb": verb, "argument": argument}
-        if {**debt, "failed": False} not in self.owed:
-            self.owed = [other for other in self.owed if other != {**debt, "failed": True}]
-            self.owed.append({**debt, "failed": False})
+        debt = {"role": role, "verb": verb, "argument": argument, "failed": False}
+        if debt not in self.owed:
+            self.owed.append(debt)
 
     @staticmethod
     def _original_path(path: str) -> str:
-        return f"{HOME}/originals{path}"
+        return f"{HOME}/originals/{path.replace('/', '%')[-200:]}.{entries.digest(path.encode())[:8]}"

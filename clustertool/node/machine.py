@@ -56,14 +56,34 @@ def survey(adopt: dict[str, str]) -> dict[str, object]:
 
 
 def installed_versions(names: list[str]) -> dict[str, str]:
+    """A name that some installed package only provides has an empty version."""
     if not names:
         return {}
-    if os.path.exists("/var/lib/dpkg/status"):
-        query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n"]
+    if is_debian := os.path.exists("/var/lib/dpkg/status"):
+        shown = "${db:Status-Status} ${Package} ${Package}:${Architecture} ${Version}\n"
+        query = ["dpkg-query", "--show", f"--showformat={shown}"]
     else:
-        query = ["rpm", "--query", "--queryformat=installed %{NAME} %{VERSION}-%{RELEASE}\n"]
-    rows = (line.split() for line in commands.lines(commands.run([*query, "--", *names], errors=False)[1]))
-    return {row[1]: row[2] for row in rows if len(row) == 3 and row[0] == "installed"}
+        query = ["rpm", "--query", "--queryformat=installed %{NAME} %{NAME}.%{ARCH} %{VERSION}-%{RELEASE}\n"]
+    rows = (line.split() for line in _ask([*query, "--", *names]))
+    found = {name: row[3] for row in rows if row[0] == "installed" for name in row[1:3] if name in names}
+    missing = [name for name in names if name not in found]
+    if missing and is_debian:
+        providers = _ask(["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Provides}\n"])
+        provided = {
+            word
+            for line in providers
+            if line.startswith("installed")
+            for word in line.replace(",", "").split()
+        }
+    else:
+        provided = {
+            name for name in missing if not commands.run(["rpm", "-q", "--whatprovides", "--", name])[0]
+        }
+    return {**dict.fromkeys(provided.intersection(missing), ""), **found}
+
+
+def _ask(query: list[str]) -> list[str]:
+    return commands.lines(commands.run(query, errors=False)[1])
 
 
 def satisfies(installed: str, wanted: str) -> bool:

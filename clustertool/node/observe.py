@@ -6,6 +6,7 @@ import marshal
 import os
 
 from clustertool.node import commands, debts, entries, files, journal, machine, units
+from clustertool.node.disk import Disk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 
     from clustertool.node.wire import Difference, Observation, WantedFile, WantedRole
 
-CHECK_TIMEOUT = 60
 CHECK_LINES = 50
 DIFF_LIMIT = 16 << 20
 
@@ -38,7 +38,12 @@ def contents(wanted: list[tuple[str, str, str]]) -> list[str | None]:
     """The text of each (path, kind, role), for diffs; None for what isn't text."""
     texts: list[str | None] = []
     for path, kind, role in wanted:
-        content = files.our_part(entries.read(files.real_path(path, kind)), kind, role, path) or b""
+        content = (
+            files.our_part(
+                entries.read(os.path.realpath(path) if kind == "block" else path), kind, role, path
+            )
+            or b""
+        )
         texts.append(None if b"\0" in content else content.decode(errors="replace"))
     return texts
 
@@ -46,6 +51,7 @@ def contents(wanted: list[tuple[str, str, str]]) -> list[str | None]:
 class _Observer:
     def __init__(self, bundle: list[WantedRole], only: list[str] | None) -> None:
         self.journal = known = journal.Journal()
+        self.disk = Disk(known)
         self.claimed = {file["key"] for role in bundle for file in role["files"]}
         self.listed = {unit for role in bundle for unit in role["services"]}
         self.later = {
@@ -65,9 +71,14 @@ class _Observer:
         for file in role["files"]:
             yield from self._file(file, role["name"])
         yield from self._leaving(role["name"])
-        yield from self._services(role)
+        # Starting a firewall can lock the admin out as well as changing its file.
+        guard = any(file["guard"] for file in role["files"])
+        for difference in (*self._services(role), *self._checks(role)):
+            yield {**difference, "guard": guard and difference["kind"] != "record"}
+
+    def _checks(self, role: WantedRole) -> Iterator[Difference]:
         for check in role["checks"]:
-            status, output = commands.run(commands.shell(check["command"]), CHECK_TIMEOUT, errors=False)
+            status, output = commands.check(check["command"])
             if status:
                 yield {
                     "kind": "check",
@@ -86,11 +97,12 @@ class _Observer:
                 yield {"kind": "package", "subject": package, "summary": f"replace {self.versions[name]} by"}
 
     def _file(self, file: WantedFile, role: str) -> Iterator[Difference]:
-        found = entries.read(files.real_path(file["path"], file["kind"]))
+        found = self.disk.read(self.disk.locate(file["path"], file["kind"]), file["kind"])
         owned = self.journal.files.get(file["key"])
-        summary = files.compare(file, role, found)
+        summary = files.compare(file, role, found, self.journal.has_moved(file))
+        self.journal.owe_again(file, role)
         if not summary:
-            if owned and owned["notes"] != journal.notes(file, role):
+            if owned["notes"] != journal.notes(file, role) if owned else file["kind"] != "absent":
                 yield {"kind": "record", "subject": file["path"]}
             return
         difference: Difference = {
@@ -134,14 +146,15 @@ class _Observer:
             steps = self.units[name].steps_to(wanted)
             if steps:
                 yield {"kind": "service", "subject": name, "summary": " and ".join(steps)}
+            elif self.journal.services.get(name, {}).get("role") != role["name"]:
+                yield {"kind": "record", "subject": name}
             if "start" in steps or wanted == "stopped":
                 at_rest.add(name)
         due = debts.due(self.journal.owed, role, self.later.get(role["name"], self.listed))
         for debt in due:
             self.journal.owed.remove(debt)
-        actions = ((debt["verb"], debt["argument"]) for debt in due if not debts.is_void(debt, role))
-        for verb, argument in dict.fromkeys(actions):
-            if verb == "run" or (argument not in at_rest and self._is_active(argument)):
+        for (verb, argument), has_failed in debts.actions(due, role).items():
+            if verb == "run" or (argument not in at_rest and (has_failed or self._is_active(argument))):
                 yield {"kind": "action", "subject": argument, "summary": verb}
 
     def _is_active(self, name: str) -> bool:

@@ -142,3 +142,15 @@ def _check_for_rivals(bundle: Iterable[RoleState]) -> None:
             if other is not file and not (file.kind == other.kind == "block" and other_role != role.name):
                 hint = "describe it once; roles can share a file through `block`"
                 raise fault(file.place, f"{file.path} is also described at {other.place}", hint)
+    folders = {file.folder: file for _, file in first.values()}
+    for folder, file in folders.items():
+        for above in _lineage(folder):
+            if above in first and (other := first[above][1]).kind != "directory":
+                raise fault(
+                    file.place, f"{file.path} lies below {above}, which {other.place} makes no directory"
+                )
+
+
+@cache
+def _lineage(folder: str) -> tuple[str, ...]:
+    return (folder, *_lineage(folder.rpartition("/")[0])) if folder else ()

@@ -32,6 +32,10 @@ class File:
     def digest(self) -> str:
         return digest(self.content)
 
+    @cached_property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
     def key(self, role: str) -> str:
         return f"{self.path}#{role}" if self.kind == "block" else self.path
 

@@ -48,11 +48,11 @@ def plan(cluster: Cluster, request: Request) -> Plan:
 
 def deploy(cluster: Cluster, request: Request, audience: Audience) -> Result:
     from clustertool.deploy.ansible_process import Ansible
-    from clustertool.deploy.freshness import is_edited
+    from clustertool.deploy.clone import Clone
 
     inputs = Inputs.of(cluster)
     with Ansible(cluster.directory) as ansible:
-        if is_edited(cluster, inputs.name):
+        if Clone(cluster, inputs).is_edited:
             ansible.start()
         if cluster.target == "lab":
             _start_lab(cluster, request, audience)

@@ -66,11 +66,8 @@ def export(cluster: Cluster, nodes: Sequence[Node], out: Path) -> int:
 def _write(bundle: Bundle, root: Path) -> int:
     root.mkdir()
     files = [(file, role.name) for role in bundle for file in role.files if file.kind != "absent"]
-    # Links come last, so that nothing is written through one.
-    for file, role in sorted(files, key=lambda pair: pair[0].kind == "link"):
+    for file, role in files:
         path = root / file.path[1:]
-        if not path.parent.resolve().is_relative_to(root.resolve()):
-            raise UsageError(f"{file.place}: {file.path} lies below a link")
         (path if file.kind == "directory" else path.parent).mkdir(parents=True, exist_ok=True)
         if file.kind == "link":
             path.symlink_to(file.content.decode())

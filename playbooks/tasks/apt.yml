@@ -8,6 +8,7 @@
     name: "{{ clustertool_packages }}"
     update_cache: true
     install_recommends: false
+    allow_downgrade: true
     fail_on_autoremove: true
     policy_rc_d: 101
     lock_timeout: 300

@@ -1,6 +1,8 @@
 import os
 import stat
 
+import pytest
+
 ROLE = """
 files:
   /etc/site/app.conf: {template: app.j2, mode: "0644", run: echo ran >>/etc/site/log}
@@ -172,3 +174,48 @@ def test_without_a_terminal_or_yes_nothing_happens(site):
     assert "--yes" in site.run("deploy", stdin="y\n", status=2).stderr
     assert site.read_all("/etc/site/a") == [None] * 4
     assert site.json("history")["deploys"] == []
+
+
+SHAPES = {
+    "file": "{/etc/site/a: {content: x}}",
+    "link": "{/etc/site/a: {link: theirs}}",
+    "directory": "{/etc/site/a: {directory: true}, /etc/site/a/b: {content: x}}",
+    "below": "{/etc/site/a/b: {content: x}}",
+}
+
+
+@pytest.mark.parametrize("other", ["directory", "below"])
+def test_a_path_can_change_its_kind_and_nothing_is_written_through_our_link(site, other):
+    site.path("n001", "/etc/site/theirs").mkdir(0o700)
+    site.path("n001", "/etc/site/theirs/b").write_text("precious")
+    for shape in ("link", other, "file"):
+        site.role(f"files: {SHAPES[shape]}")
+        site.deploy("n001")
+    assert site.read_all("/etc/site/a")[0] == "x"
+    assert site.read_all("/etc/site/theirs/b")[0] == "precious"
+    assert stat.S_IMODE(site.path("n001", "/etc/site/theirs").stat().st_mode) == 0o700
+
+
+def test_a_file_that_was_already_right_is_still_the_sites_own(site):
+    site.path("n001", "/etc/site/a").write_text("same")
+    site.role("files: {/etc/site/a: {content: same}}")
+    site.deploy("n001")
+    site.path("n001", "/etc/site/a").unlink()
+    site.deploy("n001")
+    site.describe(roles=[])
+    site.deploy("n001")
+    assert site.read_all("/etc/site/a")[0] == "same"
+
+
+def test_a_block_moves_when_its_place_is_changed(site):
+    site.path("n001", "/etc/site/a").write_text("theirs\n")
+    for position in ("bottom", "top"):
+        site.role(f"files: {{/etc/site/a: {{content: ours, block: {position}}}}}")
+        site.deploy("n001")
+    assert site.read_all("/etc/site/a")[0].splitlines()[1::2] == ["ours", "theirs"]
+
+
+def test_a_package_counts_under_any_name_that_apt_knows_it_by(site):
+    architecture = os.popen("dpkg --print-architecture").read().strip()
+    site.role(f"packages: [awk, 'libc6:{architecture}', 'bash=*', no-such-package]")
+    assert list(items(site.json("plan", "n001", status=3))) == [("n001", "no-such-package")]

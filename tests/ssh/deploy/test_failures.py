@@ -160,3 +160,11 @@ def test_a_deploy_killed_at_any_moment_is_completed_by_the_next(site, guard):
         site.deploy()
         assert site.read_all("/etc/site/loaded") == [f"{number}{number}"] * 4
         assert site.json("plan")["warnings"] == []
+
+
+def test_a_corrected_command_is_run_though_its_file_is_in_place(site):
+    site.role("files: {/etc/site/a: {content: a, run: tuoch /etc/site/ran}}")
+    site.deploy("n001", status=1)
+    site.role("files: {/etc/site/a: {content: a, run: touch /etc/site/ran}}")
+    site.deploy("n001")
+    assert site.path("n001", "/etc/site/ran").exists()

@@ -56,3 +56,8 @@ def test_a_guarded_role_that_fails_is_undone_at_once(site):
     )
     assert "undone" in site.deploy(status=1).stderr
     assert (site.read_all("/etc/site/a")[0], site.read_all("/etc/site/b")[0]) == ("good", None)
+
+
+def test_a_fix_in_a_guarded_role_is_guarded_too(site):
+    site.role("files: {/etc/site/a: {content: a, guard: true}}\nchecks: {x: {command: 'false', fix: 'true'}}")
+    assert "make sure: x  [guarded]" in site.run("plan", status=3).stdout

@@ -116,3 +116,34 @@ def test_another_system_than_declared_is_refused(site):
     site.role(ROLE, a="a")
     assert "but the file says el9" in site.deploy(status=1).stderr
     assert site.read_all("/etc/site/a") == [None] * 4
+
+
+def test_a_rollback_that_failed_is_tried_again_to_the_same_place(site):
+    role = "files: {{/etc/site/a: {{content: {}, run: test ! -e /etc/site/broken}}}}"
+    for content in ("good", "bad"):
+        site.role(role.format(content))
+        site.deploy()
+    site.path("n001", "/etc/site/broken").touch()
+    site.run("rollback", "--yes", status=1)
+    site.path("n001", "/etc/site/broken").unlink()
+    site.run("rollback", "--yes")
+    assert site.read_all("/etc/site/a") == ["good"] * 4
+
+
+def test_a_clone_with_an_old_vault_cannot_roll_back(clones):
+    first, second = clones
+    first.role(ROLE, a="{{ secret('token') }}")
+    first.run("secret", "set", "token", stdin="old-token")
+    first.deploy()
+    shutil.copy(first.directory / "secrets.vault", second.directory)
+    first.run("secret", "set", "token", stdin="new-token")
+    first.deploy()
+    assert "secrets.vault" in second.run("rollback", "2", "--yes", status=1).stderr
+    assert first.read_all("/etc/site/a") == ["new-token"] * 4
+
+
+def test_ansible_variables_count_towards_being_behind(clones):
+    first, second = clones
+    first.write("group_vars/all.yml", "word: new")
+    first.deploy()
+    assert "group_vars/all.yml" in second.deploy(status=1).stderr

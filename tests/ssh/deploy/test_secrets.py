@@ -59,8 +59,8 @@ def test_a_missing_or_wrong_key_is_an_error_and_no_secret_is_replaced(site):
 def test_no_secret_shows_in_output_history_or_rendered_files(site, tmp_path):
     site.path("n001", "/etc/site/app.conf").write_text("password=from-before-us")
     site.path("n001", "/etc/site/app.conf").chmod(0o640)
-    site.run("secret", "set", "typed", stdin="typed-by-the-admin\n")
     site.role(ROLE, app="{{ secret('shared') }} {{ secret('typed') }}")
+    site.run("secret", "set", "typed", stdin="typed-by-the-admin\n")
     runs = [site.run("plan", "--full", status=3), site.deploy("--full")]
     site.path("n002", "/etc/site/key.pub").write_text(vault(site)["own/n002"])  # Pasted in the wrong file.
     site.role(ROLE + 'validate: ["cat {{ staged }}/etc/site/*; false"]', app="new {{ secret('typed') }}")
@@ -80,3 +80,31 @@ def test_no_secret_shows_in_output_history_or_rendered_files(site, tmp_path):
     lines = [line for value in vault(site).values() for line in value.splitlines() if "-----" not in line]
     for secret in (*lines, "from-before-us"):
         assert not any(secret in text for text in texts)
+
+
+def test_a_lost_vault_is_not_made_again_in_silence(site):
+    site.role(ROLE, app="{{ secret('shared') }}")
+    site.deploy()
+    before = site.read_all("/etc/site/app.conf")
+    (site.directory / "secrets.vault").unlink()
+    assert "secrets.vault is missing" in site.deploy(status=1).stderr
+    assert site.read_all("/etc/site/app.conf") == before
+
+
+def test_no_secret_is_made_while_a_silent_node_may_hold_it(site):
+    site.describe(extra="deploy: {connect_timeout: 1}")
+    site.role(ROLE, app="{{ secret('shared') }}")
+    site.fleet.stop_holder()
+    site.fleet.stop("n002")
+    try:
+        assert "n002 may have a shared to take over" in site.deploy(status=1).stderr
+    finally:
+        site.fleet.start("n002")
+
+
+def test_private_files_and_template_errors_give_nothing_away(site):
+    site.role("files: {/etc/site/a: {content: password=in-the-role, mode: '0600'}}")
+    site.run("secret", "set", "token", stdin="very-secret")
+    assert "in-the-role" not in site.run("plan", "--full", status=3).stdout
+    site.role("files: {/etc/site/a: {template: a.j2}}", a="{{ node.vars[secret('token')] }}")
+    assert "<secret>" in site.run("plan", status=2).stderr

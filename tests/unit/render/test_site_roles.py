@@ -37,6 +37,7 @@ def clustertool(*arguments):
         ("files:\n  /: {directory: true}", "is not a plain absolute path"),
         ("files:\n  /a: {content: x}\n  /a: {content: y}", "state.yml:3: '/a' is given twice"),
         ("files:\n  /a: {content: x, each: '[1, 2]'}", "/a is also described at"),
+        ("files:\n  /a: {link: /b}\n  /a/c/d: {content: x}", "state.yml:3: /a/c/d lies below /a"),
         ("files:\n  /a: {template: none.j2}", "state.yml:2: cannot read"),
         ("files:\n  /a: {template: bad.j2}", "bad.j2:2: 'clustertool.model.cluster.Node object' has no"),
         ("files:\n  /a: {template: broken.j2}", "broken.j2:2: Expected an expression"),
