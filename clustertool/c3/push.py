@@ -25,8 +25,8 @@ from clustertool.fanout.link import Link
 from clustertool.model.ranges import fold
 from clustertool.node.copying import PARTIAL
 
-_IN_FLIGHT_BYTES = 16 << 20  # for all nodes together
-_IN_FLIGHT_BATCHES = 4  # for each node
+_IN_FLIGHT_BYTES = 48 << 20  # for all nodes together
+_IN_FLIGHT_BATCHES = 3  # for each node
 
 
 class Copy(NamedTuple):

@@ -62,6 +62,7 @@ async def _prefixed(
         if piece:
             write(_LINE_START.sub(pattern, piece))
             inside_line = not piece.endswith(b"\n")
+        del piece  # Every node waits here at once.
         await session.drain()
     if held or inside_line:
         write((prefix + held if held else b"") + b"\n")

@@ -20,7 +20,7 @@ from clustertool.fanout.route import Route
 TRUSTED_SILENCE = 5  # No machine reboots faster; after this, a connection is tested before it is used.
 PATIENCE = 6  # A host that has begun its work may be silent for this many connect timeouts.
 KEEPALIVE = 120  # Keeps firewalls from forgetting an idle connection.
-WINDOW = 1 << 17  # What a host may send ahead; times the hosts, this bounds memory.
+WINDOW = 3 << 15  # What a host may send ahead; times the hosts, this bounds memory.
 
 _background: set[asyncio.Task[Any]] = set()
 
