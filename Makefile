@@ -30,10 +30,12 @@ molecule: test-packages .venv/installed-dev
 # Real sshd hosts in namespaces, then the lab.
 scenarios: test-packages .venv/installed-dev
 	pytest -q -m 'not slow' tests/ssh
+	pytest -q -m 'not slow' tests/bmc
 	pytest -q -m 'not slow' tests/lab
 
 test-all: test
 	pytest -q tests/ssh
+	pytest -q tests/bmc
 	pytest -q tests/lab
 
 benchmarks: .venv/installed-dev .venv/peers
@@ -42,6 +44,7 @@ benchmarks: .venv/installed-dev .venv/peers
 	python -m benchmarks.c3
 	python -m benchmarks.deploy --peers .venv/peers
 	python -m benchmarks.planning
+	python -m benchmarks.power
 
 lab-packages test-packages: %-packages:
 	@scripts/install-packages $*

@@ -22,6 +22,9 @@ COMMANDS = (
     "history",
     "rollback",
     "verify",
+    "power",
+    "bootdev",
+    "console",
     "secret",
     "lab",
 )

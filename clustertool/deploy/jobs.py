@@ -1,16 +1,31 @@
-"""The running jobs that a plan touches."""
+"""Slurm's running jobs, and those that a plan touches."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
+
 from clustertool.deploy.plan import Job, Plan
+from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
 from clustertool.model.ranges import expand
 
-_QUERY = (
-    "sh -c 'systemctl -q is-active slurmctld || exit 0; "
-    'exec squeue --all --noheader --states=RUNNING,SUSPENDED --format="%i %u %N"\''
-)
+_UNLESS_STOPPED = "systemctl -q is-active slurmctld || exit 0; "
+_QUERY = 'exec squeue --all --noheader --states=RUNNING,SUSPENDED --format="%i %u %N"'
 QUERY_SECONDS = 15
+
+
+def query_jobs(
+    fleet: Fleet, controller: str, redact: Callable[[str], str], *, none_if_stopped: bool
+) -> list[Job]:
+    """Raises if Slurm does not answer."""
+    command = f"sh -c '{_UNLESS_STOPPED * none_if_stopped}{_QUERY}'"
+    (result,) = fleet.run([controller], command, timeout=QUERY_SECONDS, sudo=True)
+    if result.status != 0:
+        said = result.error or result.stderr.decode(errors="replace").strip() or f"status {result.status}"
+        raise ClustertoolError(f"squeue did not answer on {controller}: {redact(said).splitlines()[-1]}")
+    rows = (line.split() for line in redact(result.stdout.decode(errors="replace")).splitlines())
+    return [Job(*row) for row in rows if len(row) == 3 and row[0][0].isdigit()]
 
 
 def add_touched_jobs(fleet: Fleet, plan: Plan, unknown: dict[str, str]) -> None:
@@ -22,18 +37,15 @@ def add_touched_jobs(fleet: Fleet, plan: Plan, unknown: dict[str, str]) -> None:
     )
     if not controllers or not (restarts_controller or any(_is_compute(plan, name) for name in touched)):
         return
-    results = (
-        []
-        if controllers[0] in unknown
-        else list(fleet.run(controllers, _QUERY, timeout=QUERY_SECONDS, sudo=True))
-    )
-    if not results or results[0].status != 0:
+    jobs = None
+    if controllers[0] not in unknown:
+        with suppress(ClustertoolError):
+            jobs = query_jobs(fleet, controllers[0], plan.redact, none_if_stopped=True)
+    if jobs is None:
         plan.warnings.append(
             f"squeue did not answer on {controllers[0]}, so the jobs that this touches are unknown"
         )
         return
-    rows = (line.split() for line in plan.redact(results[0].stdout.decode(errors="replace")).splitlines())
-    jobs = (Job(*row) for row in rows if len(row) == 3 and row[0][0].isdigit())
     plan.jobs = [job for job in jobs if restarts_controller or not touched.isdisjoint(expand(job.nodes))]
 
 

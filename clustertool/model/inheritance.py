@@ -30,7 +30,7 @@ def inherited_values(file: ClusterFile, key: str) -> dict[str, Any]:
             if name in MERGED_BY_KEY and values[name]:
                 value = {**values[name], **value}
             elif name == "bmc" and values[name]:
-                value = values[name].model_copy(update=value.model_dump(exclude_unset=True))
+                value = values[name].model_copy(update={k: getattr(value, k) for k in value.model_fields_set})
             values[name] = value
     return values
 

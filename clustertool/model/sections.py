@@ -93,6 +93,10 @@ class Bmc(Section):
     address: v.Address | None = None
     protocol: Literal["ipmi", "redfish"] = "ipmi"
     user: v.Name | None = None
+    port: v.Count | None = None
+    ca: NamedFile | None = None
+    system: v.Name | None = None
+    uefi: bool = True
 
 
 class Interface(Section):

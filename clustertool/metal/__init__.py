@@ -1,0 +1,1 @@
+"""Power, boot device and console, through the nodes' management controllers."""
