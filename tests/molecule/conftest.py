@@ -26,6 +26,17 @@ def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore:Unknown ssh-ed25519 host key")
 
 
+def pytest_collection_modifyitems(items):
+    """testinfra ignores `testinfra_hosts` once it is given hosts of its own."""
+
+    def is_wanted(item):
+        listed = getattr(item.module, "testinfra_hosts", None)
+        host = item.callspec.params.get("_testinfra_host") if hasattr(item, "callspec") else None
+        return not listed or not host or host.backend.get_hostname() in listed
+
+    items[:] = filter(is_wanted, items)
+
+
 @pytest.fixture(scope="session")
 def lab():
     return scenario_lab()
