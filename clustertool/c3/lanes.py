@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-_BATCH_BYTES = 1 << 18
+_BATCH_BYTES = 1 << 17
 _MESSAGE_COST = 1 << 10
 _THREADS = itertools.cycle([ThreadPoolExecutor(1) for _ in range(min(4, os.cpu_count() or 1))])
 _backlog = threading.BoundedSemaphore(32)  # When the disk is this many batches behind, the holder waits.

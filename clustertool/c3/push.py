@@ -25,7 +25,7 @@ from clustertool.fanout.link import Link
 from clustertool.model.ranges import fold
 from clustertool.node.copying import PARTIAL
 
-_IN_FLIGHT_BYTES = 48 << 20  # for all nodes together
+_IN_FLIGHT_BYTES = 36 << 20  # for all nodes together
 _IN_FLIGHT_BATCHES = 3  # for each node
 
 

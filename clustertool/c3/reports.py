@@ -13,7 +13,7 @@ from clustertool.c3.session import Session
 from clustertool.c3.spool import Output
 from clustertool.fanout.each import together
 
-_LONGEST_LINE = 1 << 16  # When nodes' lines are mixed, a longer one is broken.
+_LONGEST_LINE = 1 << 15  # When nodes' lines are mixed, a longer one is broken.
 _LINE_START = re.compile(rb"^(?=[^\n])", re.MULTILINE)
 
 
@@ -50,6 +50,7 @@ async def _prefixed(
     pattern = prefix.replace(b"\\", b"\\\\")
     held, inside_line = b"", False
     while piece := await output.next():
+        await session.drain()  # Before writing, or every node would add its piece to a full pipe.
         if whole_lines:
             piece, newline, held = (held + piece).rpartition(b"\n")
             piece += newline
@@ -62,8 +63,7 @@ async def _prefixed(
         if piece:
             write(_LINE_START.sub(pattern, piece))
             inside_line = not piece.endswith(b"\n")
-        del piece  # Every node waits here at once.
-        await session.drain()
+        del piece
     if held or inside_line:
         write((prefix + held if held else b"") + b"\n")
 

@@ -72,7 +72,7 @@ class Output:
             except ClustertoolError as error:
                 self.lost = f"{error.message}; {error.hint}"
         if self._followed:
-            if len(self._pieces) > 8:
+            if len(self._pieces) > 2:
                 self.room.clear()
             self._wake()
 

@@ -155,14 +155,15 @@ async def helper_on(link: Link, modules: Modules, sudo: bool) -> AsyncIterator[H
         if not helper:
             helper = Helper(link)
             await helper.start(modules, sudo)
-        helper.stderr, helper.on_data = b"", None
+        helper.stderr = b""
         yield helper
     except BaseException:
         if helper and hasattr(helper, "channel"):
-            helper.on_data = None
             helper.channel.close()
         raise
     else:
         link.keep(key, helper)
     finally:
+        if helper:
+            helper.on_data = None
         link.dismiss(resident_shell.KEY)  # Files that it read at its start may have been replaced.
