@@ -1,4 +1,5 @@
 import os
+import select
 import signal
 import time
 from pathlib import Path
@@ -59,7 +60,10 @@ def test_a_long_silent_command_is_left_to_run(fleet, run):
 def test_a_killed_holder_is_reported_and_replaced(fleet, run, servers):
     results = fleet.run(["n001"], "sleep 791")
     wait_until(lambda: servers.runs("n001", "sleep 791"))
-    os.kill(servers.holder_pid(), signal.SIGKILL)
+    holder = os.pidfd_open(servers.holder_pid())
+    signal.pidfd_send_signal(holder, signal.SIGKILL)
+    assert select.select([holder], [], [], 20)[0]  # Until it has gone, its socket still takes callers.
+    os.close(holder)
     with pytest.raises(ClustertoolError, match="has ended"):
         next(results)
     assert run("true").status == 0
