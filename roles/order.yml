@@ -15,6 +15,9 @@
 - {stage: network, role: routes, groups: [boot, sdb, eslogin, compute], when: network.routes(node.addresses)}
 - {stage: network, role: time, groups: [boot, sdb, eslogin, compute]}
 
+# Before Slurm, which needs the driver of a declared GPU.
+- {stage: software, role: software, groups: [boot, sdb, eslogin, compute], when: cluster.packages.install}
+
 # Everything that a Slurm daemon reads lands here, on every node, before any of them restarts.
 - {stage: munge, role: munge, groups: [boot, sdb, eslogin, compute], when: slurm.controller}
 - {stage: munge, role: slurm_config, groups: [boot, sdb, eslogin, compute], when: slurm.controller}
@@ -24,13 +27,12 @@
 - {stage: munge, role: job_selinux, groups: [compute], when: "slurm.controller and node.os == 'el9'"}
 
 - {stage: database, role: database, groups: [sdb], when: node.name == slurm.controller}
-- {stage: database, role: slurm_upgrade, groups: [boot, sdb, eslogin, compute], when: slurm.controller and cluster.slurm.version}
+- {stage: database, role: slurm_upgrade, groups: [sdb], when: node.name == slurm.controller and cluster.slurm.version}
 - {stage: slurmdbd, role: slurmdbd, groups: [sdb], when: node.name == slurm.controller}
 - {stage: slurmctld, role: slurmctld, groups: [sdb], when: node.name == slurm.controller}
 - {stage: slurmctld, role: slurm_accounts, groups: [sdb], when: node.name == slurm.controller}
 - {stage: slurmd, role: slurmd, groups: [compute], when: slurm.controller}
 
 - {stage: rest, role: slurm_commands, groups: [boot, sdb, eslogin, compute], when: slurm.controller and cluster.slurm.version}
-- {stage: rest, role: software, groups: [boot, sdb, eslogin, compute], when: cluster.packages.install}
 - {stage: rest, role: environment, groups: [eslogin, compute]}
 - {stage: rest, role: c3, groups: [boot, eslogin]}

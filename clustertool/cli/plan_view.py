@@ -53,7 +53,9 @@ def diff_line(line: str) -> str:
 def _headline(item: dict[str, Any]) -> str:
     kind, subject, summary = item["kind"], item["subject"], item["summary"]
     if kind in ("package", "service", "action", "retired"):
-        sign = _ADD if summary == "install" else _REMOVE if kind == "retired" else _CHANGE
+        sign = (
+            _ADD if summary == "install" else _REMOVE if kind == "retired" or summary == "remove" else _CHANGE
+        )
         first, *others = subject.strip().splitlines()
         text = f"{summary} {'package ' * (kind == 'package')}{first}{' ...' * bool(others)}"
     elif kind == "check":

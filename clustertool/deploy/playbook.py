@@ -79,12 +79,16 @@ def _node_plays(plan: Plan, step: Step) -> Iterator[Play]:
         play = {
             "hosts": names,
             "gather_facts": False,
-            "vars": {"clustertool_role": role.name, "clustertool_packages": packages},
+            "vars": {
+                "clustertool_role": role.name,
+                "clustertool_wanted": [each for each in packages if not each.endswith("-")],
+                "clustertool_unwanted": [each[:-1] for each in packages if each.endswith("-")],
+            },
             "tasks": [
                 {"ansible.builtin.import_tasks": str(resources.PLAYBOOKS / "tasks" / f"{manager}.yml")}
             ],
         }
-        yield _in_waves(plan, play, f"{step.stage}: installing {', '.join(packages)}")
+        yield _in_waves(plan, play, f"{step.stage}: packages {', '.join(packages)}")
 
 
 def _in_waves(plan: Plan, play: Play, what: str) -> Play:
@@ -100,16 +104,15 @@ def _in_waves(plan: Plan, play: Play, what: str) -> Play:
 
 def _stage(plan: Plan, step: Step, packer: Packer) -> Stage:
     orders = {
-        name: [
-            _order(plan.bundles[name], role, plan.observations[name]["roles"][role], packer) for role in roles
-        ]
+        name: [_order(plan.bundles[name], role, plan.observations[name]["roles"], packer) for role in roles]
         for name, roles in step.work.items()
     }
     return Stage(step.stage, waves(plan.cluster, list(step.work)), orders)
 
 
-def _order(bundle: Bundle, name: str, differences: list[Difference], packer: Packer) -> RoleOrder:
+def _order(bundle: Bundle, name: str, found: dict[str, list[Difference]], packer: Packer) -> RoleOrder:
     """Carries the content of just the files that the plan showed."""
+    differences = found[name]
     index = next((index for index, role in enumerate(bundle) if role.name == name), -1)
     role = bundle[index] if index >= 0 else RoleState(name)
     subjects = {
@@ -123,5 +126,14 @@ def _order(bundle: Bundle, name: str, differences: list[Difference], packer: Pac
         "guarded": any(each.get("guard") for each in differences),
         "leaving": subjects["removal"],
         "retiring": subjects["retired"],
+        "mended_later": {
+            unit: later.name
+            for later in bundle[index + 1 :]
+            if role.services and later.name in found
+            for file in later.files
+            for _, unit in file.actions
+            if unit in role.services
+            and any(each["subject"] == file.key(later.name) for each in found[later.name])
+        },
         "deferred": [unit for later in bundle[index + 1 :] for unit in later.services],
     }

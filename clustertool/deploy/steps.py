@@ -49,8 +49,8 @@ def steps_of(plan: Plan) -> list[Step]:
 
 def _missing_packages(plan: Plan, role: str, names: list[str]) -> Iterator[tuple[str, list[str]]]:
     for name in names:
-        differences = plan.observations[name]["roles"][role]
-        if packages := [each["subject"] for each in differences if each["kind"] == "package"]:
+        differences = (each for each in plan.observations[name]["roles"][role] if each["kind"] == "package")
+        if packages := [each["subject"] + "-" * (each["summary"] == "remove") for each in differences]:
             yield name, packages
 
 

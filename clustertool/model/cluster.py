@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 BUILT_IN_GROUPS = ("boot", "sdb", "eslogin", "compute")
 DEFAULT_ACCOUNT = "default"
+ADMIN_GROUP = "clusteradmin"
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,10 @@ _SLURM_KEYS = {
     "prolog": "slurm.prolog",
     "epilog": "slurm.epilog",
 }
-_SSHD_KEYS = {"match": "a site role with a file in /etc/ssh/sshd_config.d"}
+_SSHD_KEYS = {
+    "match": "a site role with a file in /etc/ssh/sshd_config.d",
+    "usepam": "the default: PAM keeps users off nodes",
+}
 
 
 def check_site(source: Source, file: ClusterFile, cluster: Cluster, samples: list[Node]) -> None:

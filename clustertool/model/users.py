@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clustertool.model.cluster import DEFAULT_ACCOUNT
+from clustertool.model.cluster import ADMIN_GROUP, DEFAULT_ACCOUNT
 from clustertool.model.sections import ClusterFile, User
 from clustertool.model.source import KeyPath, Source
 
@@ -35,6 +35,11 @@ def resolve_users(source: Source, file: ClusterFile) -> dict[str, User]:
         for name, user in file.users.items()
     }
     _check_identities(source, users)
+    for section, names in (("users", users), ("user_groups", file.user_groups)):
+        if ADMIN_GROUP in names:
+            source.error(
+                (section, ADMIN_GROUP), f"{ADMIN_GROUP} is the group of admins", "choose another name"
+            )
     _check_group_ids(source, file, users)
     groups = dict.fromkeys((*file.user_groups, *users, *SYSTEM_GROUPS))
     accounts = dict.fromkeys((*file.slurm.accounts, DEFAULT_ACCOUNT, "root"))

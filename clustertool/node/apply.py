@@ -82,9 +82,7 @@ class _Applier:
             time.sleep(SETTLE_SECONDS)  # A daemon may give up on its new configuration just after it starts.
         for name, unit in units.inspect(self.started).items():
             if not unit.active and self.role["services"].get(name) != "enabled":
-                self.journal.owed.append(
-                    {"role": self.role["name"], "verb": "restart", "argument": name, "failed": True}
-                )
+                self.journal.owe(self.role["name"], "restart", name, failed=True)
                 self.journal.save()
                 raise units.failure(name, f"{name} stopped right after it was started", [])
         return finished
@@ -143,9 +141,15 @@ class _Applier:
             steps = unit.steps_to(wanted) if wanted else []
             verb = next((verb for verb in ("restart", "reload") if (verb, name) in owed), None)
             # Only a running unit is restarted, or one that our last attempt brought down.
-            if verb and (unit.active or owed[verb, name]) and wanted != "stopped" and "start" not in steps:
+            revives = verb and owed[verb, name] and unit.file_state and name not in self.retiring
+            if verb and (unit.active or revives) and wanted != "stopped" and "start" not in steps:
                 steps.append(verb)
-            self._pay([debt for debt in due if debt["argument"] == name], self._control, steps, name)
+            try:
+                self._pay([debt for debt in due if debt["argument"] == name], self._control, steps, name)
+            except Failure:
+                if name not in self.order["mended_later"]:
+                    raise
+                self.journal.owe(self.order["mended_later"][name], "restart", name, failed=True)
         self.journal.owed = [debt for debt in self.journal.owed if debt not in due]
 
     def _pay(self, paid: list[dict[str, Any]], action: Callable[..., None], *arguments: object) -> None:

@@ -9,6 +9,7 @@ from clustertool.node.failure import Failure
 ENVIRONMENT = {
     "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
     "HOME": "/root",
+    "SUDO_USER": os.environ.get("SUDO_USER", ""),
     "LC_ALL": "C.UTF-8",
 }
 OUTPUT_LIMIT = 1 << 20

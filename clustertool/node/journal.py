@@ -121,8 +121,8 @@ class Journal:
         with open(self._original_path(owned["notes"]["path"]), "rb") as saved:
             return entries.Entry(kind, saved.read(), mode, uid, gid)
 
-    def owe(self, role: str, verb: str, argument: str) -> None:
-        debt = {"role": role, "verb": verb, "argument": argument, "failed": False}
+    def owe(self, role: str, verb: str, argument: str, *, failed: bool = False) -> None:
+        debt = {"role": role, "verb": verb, "argument": argument, "failed": failed}
         if debt not in self.owed:
             self.owed.append(debt)
 

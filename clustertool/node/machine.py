@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from clustertool.node.wire import Facts
 
 _ENTERPRISE_LINUX = ("rhel", "rocky", "almalinux", "centos", "ol")
-ADOPT_TIMEOUT = 30
+_DPKG_STATUS = "/var/lib/dpkg/status"
+ADOPT_SECONDS = 30
 
 
 def _read(path: str) -> str:
@@ -47,39 +48,33 @@ def survey(adopt: dict[str, str]) -> dict[str, object]:
     """The node's size, and in hex whatever each command finds to take over."""
     found = {}
     for name, command in adopt.items():
-        status, output = commands.run(commands.shell(command), ADOPT_TIMEOUT, errors=False)
+        status, output = commands.run(commands.shell(command), ADOPT_SECONDS, errors=False)
         if status == commands.TIMED_OUT:
-            raise TimeoutError(f"looking for an existing {name} took over {ADOPT_TIMEOUT} s")
+            raise TimeoutError(f"looking for an existing {name} took over {ADOPT_SECONDS} s")
         if output.strip() and not status:
             found[name] = output.hex()
     return {"size": size(), "found": found}
 
 
 def installed_versions(names: list[str]) -> dict[str, str]:
-    """A name that some installed package only provides has an empty version."""
     if not names:
         return {}
-    if is_debian := os.path.exists("/var/lib/dpkg/status"):
+    if os.path.exists(_DPKG_STATUS):
         shown = "${db:Status-Status} ${Package} ${Package}:${Architecture} ${Version}\n"
         query = ["dpkg-query", "--show", f"--showformat={shown}"]
     else:
         query = ["rpm", "--query", "--queryformat=installed %{NAME} %{NAME}.%{ARCH} %{VERSION}-%{RELEASE}\n"]
     rows = (line.split() for line in _ask([*query, "--", *names]))
-    found = {name: row[3] for row in rows if row[0] == "installed" for name in row[1:3] if name in names}
-    missing = [name for name in names if name not in found]
-    if missing and is_debian:
-        providers = _ask(["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Provides}\n"])
-        provided = {
-            word
-            for line in providers
-            if line.startswith("installed")
-            for word in line.replace(",", "").split()
-        }
-    else:
-        provided = {
-            name for name in missing if not commands.run(["rpm", "-q", "--whatprovides", "--", name])[0]
-        }
-    return {**dict.fromkeys(provided.intersection(missing), ""), **found}
+    return {name: row[3] for row in rows if row[0] == "installed" for name in row[1:3] if name in names}
+
+
+def provided(names: list[str]) -> set[str]:
+    """Those that an installed package of another name stands in for."""
+    if names and os.path.exists(_DPKG_STATUS):
+        rows = _ask(["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Provides}\n"])
+        words = (word for row in rows if row.startswith("installed") for word in row.replace(",", "").split())
+        return set(names).intersection(words)
+    return {name for name in names if not commands.run(["rpm", "-q", "--whatprovides", "--", name])[0]}
 
 
 def _ask(query: list[str]) -> list[str]:

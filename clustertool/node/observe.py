@@ -63,7 +63,8 @@ class _Observer:
         roles = [*map(debts.empty_role, reversed(departed)), *bundle]
         self.roles = [role for role in roles if only is None or role["name"] in only]
         names = {package.split("=")[0] for role in self.roles for package in role["packages"]}
-        self.versions = machine.installed_versions(sorted(names))
+        self.versions = machine.installed_versions(sorted({name.removesuffix("-") for name in names}))
+        self.provided = machine.provided([name for name in names - self.versions.keys() if name[-1] != "-"])
         self.units = units.inspect(sorted(self.listed | set(known.services)))
 
     def differences(self, role: WantedRole) -> Iterator[Difference]:
@@ -91,8 +92,12 @@ class _Observer:
     def _packages(self, role: WantedRole) -> Iterator[Difference]:
         for package in role["packages"]:
             name, _, version = package.partition("=")
-            if name not in self.versions:
-                yield {"kind": "package", "subject": package, "summary": "install"}
+            if name.endswith("-"):
+                if name[:-1] in self.versions:
+                    yield {"kind": "package", "subject": name[:-1], "summary": "remove"}
+            elif name not in self.versions:
+                if version or name not in self.provided:
+                    yield {"kind": "package", "subject": package, "summary": "install"}
             elif not machine.satisfies(self.versions[name], version):
                 yield {"kind": "package", "subject": package, "summary": f"replace {self.versions[name]} by"}
 

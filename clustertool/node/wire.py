@@ -70,6 +70,7 @@ class RoleOrder(TypedDict):
     guarded: bool
     leaving: list[str]
     retiring: list[str]
+    mended_later: dict[str, str]  # by unit: a later role that changes its files, and may get it started
     deferred: list[str]  # units that a later role restarts
 
 

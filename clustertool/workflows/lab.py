@@ -15,5 +15,5 @@ def start_lab(cluster: Cluster, report: Callable[[str], None]) -> None:
     packages: dict[str, set[str]] = {node.os: set() for node in nodes}
     for node in nodes:
         names = (package for role in renderer.bundle(node) for package in role.packages)
-        packages[node.os].update(name.partition("=")[0] for name in names)
+        packages[node.os].update(name.partition("=")[0] for name in names if not name.endswith("-"))
     lifecycle.up(cluster, packages, report)

@@ -24,7 +24,8 @@ rm -f /etc/ssh/ssh_host_* /etc/munge/munge.key /etc/ssl/private/ssl-cert-snakeoi
 echo LANG=C.UTF-8 >/etc/default/locale
 printf '127.0.0.1\tlocalhost\n::1\tlocalhost\n' >/etc/hosts
 
-rm -rf /etc/systemd/system/*.wants /etc/rc?.d/S*
+# With a SysV script but no links, `systemctl disable` would fail.
+rm -rf /etc/systemd/system/*.wants /etc/rc?.d/* /etc/init.d/*
 # An alias alone makes a unit count as enabled, though nothing starts it.
 find /etc/systemd/system -maxdepth 1 -name '*.service' -lname '*/lib/systemd/system/*' -delete
 systemctl enable ssh.service

@@ -3,9 +3,17 @@
   args: {removes: /var/lib/dpkg/updates/0000}
   environment: {DEBIAN_FRONTEND: noninteractive}
 
-- name: Install packages without starting their daemons
+- name: Remove packages
+  when: clustertool_unwanted != []
   ansible.builtin.apt:
-    name: "{{ clustertool_packages }}"
+    name: "{{ clustertool_unwanted }}"
+    state: absent
+    lock_timeout: 300
+
+- name: Install packages without starting their daemons
+  when: clustertool_wanted != []
+  ansible.builtin.apt:
+    name: "{{ clustertool_wanted }}"
     update_cache: true
     install_recommends: false
     allow_downgrade: true

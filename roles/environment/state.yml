@@ -1,4 +1,3 @@
-packages: ["{{ people.extra_shells }}"]
 files:
   /etc/profile.d/zz-clustertool.sh: {template: profile.sh.j2}
   "/etc/profile.d/clustertool.d/{{ item.name }}":

@@ -1,4 +1,6 @@
-packages: ["{{ distro.packages }}"]
+packages:
+  - "{{ distro.packages }}"
+  - "{{ 'rdma-core' if links(node) | selectattr('type', 'eq', 'infiniband') | list }}"
 files:
   # Otherwise networkd drops the cluster's routes whenever it reconfigures a link.
   /etc/systemd/networkd.conf.d/clustertool.conf:

@@ -13,6 +13,13 @@ files:
   /etc/apt/preferences.d/clustertool:
     when: cluster.packages.pins and distro.manager == 'apt'
     template: apt-pins.j2
+  # Slurm's packages need each other's exact version, which apt finds only through a pin.
+  /etc/apt/preferences.d/clustertool-slurm:
+    when: cluster.slurm.version and distro.manager == 'apt'
+    content: |
+      Package: src:slurm-wlm
+      Pin: version {{ slurm.version_pattern }}
+      Pin-Priority: 1001
   /etc/dnf/dnf.conf:
     when: cluster.packages.proxy and distro.manager == 'dnf'
     block: bottom

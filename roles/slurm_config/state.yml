@@ -17,19 +17,12 @@ files:
   /etc/slurm/cgroup.conf: {template: cgroup.conf.j2, restart: slurmd}
   /etc/slurm/gres.conf: {template: gres.conf.j2, when: slurm.gpu_lines, restart: [slurmctld, slurmd]}
   /etc/slurm/topology.conf: {template: topology.conf.j2, when: slurm.switch_lines, restart: [slurmctld, slurmd]}
+  /usr/local/libexec/clustertool/slurm-losses:
+    {source: slurm_losses.py, mode: "0755", when: node.name == slurm.controller}
 validate:
   # Slurm's clients parse the whole file, but only log some of its faults.
   - |
     faults=$(SLURM_CONF={{ staged }}/etc/slurm/slurm.conf scontrol show hostnames node 2>&1 >/dev/null) &&
       case $faults in *error:*) false ;; esac || { echo "$faults" >&2; exit 1; }
-  # A controller that restarts without a job's partition or node kills the job.
   - when: node.name == slurm.controller
-    command: |
-      systemctl -q is-active slurmctld || exit 0
-      declared() { sed -n "s/^$1=\([^ ]*\).*/\1/p" {{ staged }}/etc/slurm/slurm.conf; }
-      declared PartitionName >{{ staged }}/partitions
-      declared NodeName | xargs -rn1 scontrol show hostnames >{{ staged }}/nodes
-      ! {
-        squeue -aho %P | tr , '\n' | grep -vxFf {{ staged }}/partitions | sed 's/^/the partition /'
-        sinfo -ahN -t allocated,mixed -o %N | grep -vxFf {{ staged }}/nodes
-      } | sort -u | sed 's/$/ still has jobs: keep it until they end, or cancel them/' | grep . >&2
+    command: python3 -IS {{ staged }}/usr/local/libexec/clustertool/slurm-losses {{ staged }}/etc/slurm/slurm.conf

@@ -9,4 +9,13 @@ files:
   # Packages restart no daemon; this does, in Slurm's order.
   /etc/clustertool/slurmdbd.version:
     {content: "{{ cluster.slurm.version }}\n", when: cluster.slurm.version, restart: slurmdbd}
+validate:
+  # The file holds a password, so no diff would show the settings of a running cluster being dropped.
+  - |
+    old=/etc/slurm/slurmdbd.conf
+    [ -e $old ] && ! grep -q '^# Managed by clustertool' $old || exit 0
+    keys() { sed -n 's/^\s*\([A-Za-z]\+\)[ =].*/\1/p' "$1"; }
+    keys {{ staged }}$old >{{ staged }}/kept
+    lost=$(keys $old | grep -vixFf {{ staged }}/kept | grep -vixE 'DbdAddr|DebugLevel|LogFile' | xargs)
+    [ -z "$lost" ] || { echo "$old sets $lost: copy that to slurm.database_settings, or delete it there"; exit 1; }
 services: {slurmdbd: running}

@@ -1,4 +1,4 @@
-packages: [sudo, "{{ distro.packages }}"]
+packages: [sudo, "{{ distro.packages }}", "{{ people.extra_shells }}"]
 files:
   /usr/local/libexec/clustertool/users: {source: users.py, mode: "0755"}
   /etc/clustertool/users.json: {content: "{{ people.accounts_json }}"}

@@ -137,3 +137,20 @@ def test_a_change_that_would_kill_a_job_is_refused(lab, change, message):
         assert (refused.returncode, message in refused.stdout + refused.stderr) == (1, True)
         assert as_user(lab, "user1", f"squeue -hj {job} -o %T").stdout == "RUNNING\n"
     lab.clustertool("plan")
+
+
+def test_other_cores_under_a_job_and_a_silent_controller_are_refused(lab):
+    losses = "/usr/local/libexec/clustertool/slurm-losses"
+    lab.ssh("sdb", "sed 's/Sockets=[0-9]*/Sockets=64/' /etc/slurm/slurm.conf >/run/other.conf")
+    lab.ssh("sdb", f"{losses} /run/other.conf")
+    with running_job(lab, "user1", "nid00001"):
+        lab.ssh("sdb", f"{losses} /etc/slurm/slurm.conf")
+        assert (
+            "nid00001 still has jobs, and would go"
+            in lab.ssh("sdb", f"{losses} /run/other.conf", check=False).stderr
+        )
+    lab.ssh(
+        "sdb", "{ cat /etc/slurm/slurm.conf; echo SlurmctldPort=1; echo MessageTimeout=1; } >/run/other.conf"
+    )
+    silent = lab.ssh("sdb", f"SLURM_CONF=/run/other.conf {losses} /etc/slurm/slurm.conf", check=False)
+    assert (silent.returncode, "squeue failed" in silent.stderr) == (1, True)

@@ -53,13 +53,25 @@ class Lab:
     def clustertool(self, *args, check=True, timeout=900):
         return self._run([PROGRAMS / "clustertool", *args], check, timeout)
 
-    def ssh(self, node, command, user="root", *, check=True, timeout=120, stdin=""):
+    def ssh(self, node, command, user="root", *, check=True, timeout=120, stdin="", options=()):
         """Runs a shell command on a node, over a new connection."""
-        return self._run(self.ssh_command(node, command, user), check, timeout, stdin)
+        return self._run(self.ssh_command(node, command, user, options), check, timeout, stdin)
 
-    def ssh_command(self, node, command, user="root"):
+    def ssh_command(self, node, command, user="root", options=()):
         """For `subprocess.Popen`, where a session must stay open."""
-        return ["ssh", "-F", self.ssh_config, "-o", "LogLevel=ERROR", "-l", user, "--", node, command]
+        return [
+            "ssh",
+            "-F",
+            self.ssh_config,
+            "-o",
+            "LogLevel=ERROR",
+            *options,
+            "-l",
+            user,
+            "--",
+            node,
+            command,
+        ]
 
     def wait_until(self, node, command, user="root", *, timeout=60):
         """Repeats a command until it succeeds."""

@@ -7,18 +7,20 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from clustertool.model.cluster import DEFAULT_ACCOUNT, Cluster
+from clustertool.model.cluster import ADMIN_GROUP, DEFAULT_ACCOUNT, Cluster
 
 SHELL_PACKAGES = {"zsh": "zsh", "tcsh": "tcsh", "csh": "tcsh"}
 
 
 class PeopleView:
-    admin_group = "clusteradmin"
+    admin_group = ADMIN_GROUP
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.admin_groups = [self.admin_group, "sudo", "wheel"]
-        self.admin_logins = list(dict.fromkeys(filter(None, ["root", cluster.deploy.user])))
+
+    def admin_logins(self, first_deploy: str) -> list[str]:
+        return list(dict.fromkeys(filter(None, ["root", self._cluster.deploy.user, first_deploy])))
 
     @cached_property
     def extra_shells(self) -> list[str]:

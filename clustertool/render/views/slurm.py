@@ -54,6 +54,12 @@ class SlurmView:
     def setting(self, name: str, default: str) -> str:
         return _look_up(self._slurm.settings, name, default)
 
+    @property
+    def prolog_flags(self) -> str:
+        """The site's are added to those that job SSH needs."""
+        flags = f"Alloc,Contain,{self.setting('PrologFlags', '')}".split(",")
+        return ",".join(dict.fromkeys(filter(None, flags)))
+
     def database_setting(self, name: str, default: str) -> str:
         return _look_up(self._slurm.database_settings, name, default)
 

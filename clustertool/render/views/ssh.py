@@ -11,6 +11,7 @@ from clustertool.render.views.network import NetworkView
 
 class SshView:
     job_port = 6999
+    access_settings = ("denyusers", "denygroups", "permitrootlogin", "revokedkeys")
 
     def __init__(self, cluster: Cluster, network: NetworkView) -> None:
         self._cluster = cluster

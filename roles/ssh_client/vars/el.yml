@@ -1,1 +1,1 @@
-packages: [openssh-clients, openssh-keysign]
+packages: [openssh-clients]

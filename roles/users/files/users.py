@@ -77,9 +77,12 @@ class Accounts:
                 self.managed = json.load(file)
 
     def conflicts(self) -> Iterator[str]:
-        """What could only be resolved by handing one person's files to another."""
+        """What would lock an admin out, or hand one person's files to another."""
         names = {int(fields[2]): name for name, fields in self.passwd.items()}
+        admin_groups = {name for name, gid in self.groups.items() if gid is None} | {"sudo", "wheel"}
         for name, user in self.users.items():
+            if admin_groups.intersection(user["groups"]) and not os.access(user["shell"], os.X_OK):
+                yield f"the admin {name} would be locked out: there is no {user['shell']} here"
             if name in self.passwd:
                 uid, gid, home = int(self.passwd[name][2]), int(self.passwd[name][3]), self.passwd[name][5]
             elif found := look_up(pwd.getpwnam, name):
