@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import functools
 import os
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 
 from clustertool.fanout import resident_shell
 from clustertool.fanout.channel import STDERR, STDOUT, Channel, Failure, Sink, Splitter, Unreachable
@@ -17,6 +16,22 @@ from clustertool.fanout.resident_shell import ResidentShell
 
 GRACE = 2  # seconds from TERM to KILL
 _EARLY_OUTPUT = 1 << 16
+# Signals each process group of the session: `timeout` and job control make groups of their own.
+# It must be the shell's own kill: procps's /bin/kill can read -1234 as -1, which is every process.
+_END_SESSION = r"""
+send() {
+  found=1
+  for group in $( (echo LEADER; cat /proc/[0-9]*/stat 2>/dev/null |
+      sed -n 's/.*) [^Z] [0-9]* \([1-9][0-9]*\) LEADER [^)]*$/\1/p') | sort -nu); do
+    kill -s "$1" -- "-$group" && found=0
+  done
+  return $found
+}
+send TERM
+for pause in PAUSES; do sleep "$pause"; send 0 || exit 0; done
+send KILL
+""".replace("PAUSES", " ".join(f"{GRACE * share:g}" for share in (0.01, 0.04, 0.1, 0.15, 0.3, 0.4)))
+_IS_BOURNE = "case $SHELL in */sh|*/bash|*/dash|*/ksh|*/zsh) ;; *) exit 1;; esac"
 
 
 def as_root(link: Link, command: str, sudo: bool) -> str:
@@ -24,7 +39,7 @@ def as_root(link: Link, command: str, sudo: bool) -> str:
 
 
 class Command:
-    """`sink` gets the output. With `merge`, stderr joins stdout on the host, so their order is kept."""
+    """`sink` gets the output. With `merge`, stderr joins stdout, on the host if its shell can do that."""
 
     def __init__(
         self,
@@ -45,7 +60,7 @@ class Command:
         self._paused = False
         self._opening: asyncio.Task[Channel] | None = None  # a session of its own
         self._channel: Channel | None = None
-        self._kill: Callable[[str], str] | None = None
+        self._leader = 0  # of its session on the host: sshd makes the login shell one
         self._started = asyncio.Event()
 
     async def run(self, stdin: AsyncIterator[bytes] | None = None) -> int:
@@ -86,10 +101,10 @@ class Command:
                 link.has_bash = False
                 break
             self._channel = shell.channel
-            self._kill = lambda name: f"kill -{'USR1' if name == 'TERM' else 'USR2'} {shell.pid}"  # noqa: B023
+            self._leader = shell.pid
             self._started.set()
             status = await shell.run(link, self._text, self._deliver, self._merge)
-            self._channel = self._kill = None
+            self._channel, self._leader = None, 0
             self._started.clear()
             if status is not None:
                 link.keep(resident_shell.KEY, shell)
@@ -110,8 +125,7 @@ class Command:
                     early.extend(before[: _EARLY_OUTPUT - len(early)])
                 if pid is None:
                     return None
-                if pid.isdigit() and int(pid) > 1:  # sshd makes the login shell a process group's leader.
-                    self._kill = functools.partial(self._kill_group, int(pid))
+                self._leader = int(pid) if pid.isdigit() else 0
                 self._started.set()
                 if early and isinstance(self._link, ProgramLink):
                     self._deliver(STDOUT if self._merge else STDERR, bytes(early))
@@ -119,9 +133,12 @@ class Command:
 
         text = self._text
         if self._sudo:
-            text = f"sudo -n {in_sh(text)}"
+            text = "sudo -n " + in_sh(f"exec 2>&1; {text}" if self._merge else text)
         # Every login shell reads this the same way, tcsh and fish included.
-        self._opening = in_background(self._link.open(f"/bin/sh -c 'echo {mark}$PPID'; {text}", receive))
+        start = f"/bin/sh -c 'echo {mark}$PPID'"
+        if self._merge:
+            start = f"/bin/sh -c 'echo {mark}$PPID; {_IS_BOURNE}' && eval 'exec 2>&1'"
+        self._opening = in_background(self._link.open(f"{start}; {text}", receive))
         self._channel = channel = await asyncio.shield(self._opening)
         feeding = in_background(_feed(channel, stdin))
         try:
@@ -136,10 +153,6 @@ class Command:
             raise Failure(self._link.loss)
         return status
 
-    def _kill_group(self, group: int, signal: str) -> str:
-        # It must be the shell's own kill: procps's /bin/kill can read -1234 as -1, which is every process.
-        return as_root(self._link, in_sh(f"kill -s {signal} -- -{group}"), self._sudo)
-
     async def _interrupt(self) -> None:
         with self._link, contextlib.suppress(Failure, asyncio.TimeoutError):
             if channel := await self._opening if self._opening else self._channel:
@@ -152,11 +165,11 @@ class Command:
             channel.write_eof()  # The resident shell leaves once its command has ended.
         channel.ended.add_done_callback(lambda _: self._started.set())
         await self._started.wait()
-        for name in ("TERM", "KILL"):
-            if self._kill and not channel.ended.done():
-                killer = await self._link.open(self._kill(name), lambda stream, data: None)
-                killer.write_eof()
-                await asyncio.wait([channel.ended], timeout=GRACE)
+        if self._leader > 1 and not channel.ended.done():
+            script = in_sh(_END_SESSION.replace("LEADER", str(self._leader)))
+            killer = await self._link.open(as_root(self._link, script, self._sudo), lambda stream, data: None)
+            killer.write_eof()
+            await asyncio.shield(killer.ended)
 
 
 async def _feed(channel: Channel, stdin: AsyncIterator[bytes] | None) -> None:

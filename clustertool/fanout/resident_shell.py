@@ -18,19 +18,36 @@ from clustertool.fanout.link import Link
 KEY = "shell"
 MAX_AGE = 300  # Bounds how long a change to a start-up file that is not watched goes unseen.
 
-# One line, which any other login shell refuses as a whole or leaves at its first command. In order:
+# Only this shows in the process list, where the loop's words would match a `pkill -f`.
+# Other login shells fail at it, or leave the loop at its first command.
+_STUB = 'read -rN{} __&&eval "$__"'
+# In order:
 # - descriptor 8 is the real stderr, so that bash's job notices go nowhere; 9 is only a time stamp;
+# - __left finds a process that is newer than the command, and is in this session or holds its output.
+#   /proc/loadavg ends with the newest process ID, so there is seldom any to look at. In doubt it says yes;
 # - a shell whose start-up files or directory have changed says `stale` and runs nothing;
-# - `set -m` gives each command a process group, which USR1 and USR2 end;
-# - if that group outlives the command it may still write, so the shell leaves it the channel.
+# - `set -m` gives each command a process group, and the signal settings of a foreground command;
+# - what outlives the command may still write, so the shell leaves it the channel.
 _LOOP = " ".join(
     """
     test -n "$BASH_VERSION" || exit;
     exec 8>&2 2>/dev/null 9<<<""; set -m +e;
-    __files=(); __absent=(); __used=; __ending=;
+    __files=(); __absent=(); __used=;
     for __f in ~/.bashrc /etc/bash.bashrc /etc/bashrc /etc/profile.d /etc/profile.d/*.sh; do
       if [[ -e $__f ]]; then __files+=("$__f"); else __absent+=("$__f"); fi; done;
-    trap '__ending=1; kill -TERM -- -$!' USR1; trap 'kill -KILL -- -$!' USR2;
+    __left() {
+      local IFS=' ' pid=$! newest word;
+      while read -r word word word word newest </proc/loadavg && ((newest && newest != pid)); do
+        ((newest < pid || newest > $! + 2000)) && return;
+        while ((pid < newest)); do
+          [[ -e /proc/$((++pid)) ]] && read -r word </proc/$pid/stat || continue;
+          set -- ${word##*) }; [[ $4 = $$ ]] && return;
+          for word in /proc/$pid/fd/*; do
+            [[ $word -ef /dev/fd/1 || $word -ef /dev/fd/8 ]] && return; done;
+        done;
+      done;
+      return 1;
+    };
     printf '\\0MARK\\n' >&8; printf '\\0MARK%s\\n' $$;
     while IFS= read -r -d '' __line; do
       if [[ $__used ]]; then
@@ -40,9 +57,8 @@ _LOOP = " ".join(
         [[ $__line ]] || { printf '\\0MARKstale\\n'; exit; };
       fi;
       __used=1; eval "${__line:1} </dev/null 8>&- 9<&- &"; wait $!; __status=$?;
-      if kill -0 -- -$!; then
+      if kill -0 -- -$! || __left; then
         while kill -0 $!; do wait $!; __status=$?; done;
-        for __f in {1..20}; do [[ $__ending ]] && kill -0 -- -$! && sleep 0.2 || break; done;
         exit $__status;
       fi;
       [[ $__line = 2* ]] && printf '\\0MARK\\n' >&8;
@@ -76,7 +92,9 @@ class ResidentShell:
     async def start(cls, link: Link) -> ResidentShell | None:
         """None if the login shell is not bash."""
         shell = cls()
-        shell.channel = await link.open(_LOOP.replace("MARK", shell._mark), shell._receive)
+        loop = _LOOP.replace("MARK", shell._mark).encode()
+        shell.channel = await link.open(_STUB.format(len(loop)), shell._receive)
+        shell.channel.write(loop)
         shell.channel.ended.add_done_callback(shell._channel_ended)
         try:
             answer = await shell._answer
