@@ -1,7 +1,7 @@
 """C3's command line: options, then machine definitions, then operands.
 
 C3 joins its arguments and splits them again, so `cexec ':0-3 uptime'` works. So it does here, but
-an operand that came as one argument stays one, spaces and all.
+a file's name is always one whole argument, spaces and all.
 """
 
 from __future__ import annotations
@@ -44,15 +44,16 @@ class Arguments:
         self.spelt: dict[str, str] = {}
         self._words = list(words)
         self._split_apart = False
+        literal = False
         while self._words:
-            if self._first_word() == "--":
+            if literal := self._first_word() == "--":
                 self._consume(2)
                 break
             if not (self._take_option() or self._take_definition()):
                 break
         self.operands = self._words
-        if self._split_apart and name not in ("cexec", "cexecs"):
-            self.operands[:1] = self.operands[0].split()
+        if name not in ("cexec", "cexecs"):
+            self._check_operands(literal)
         for rivals in _RIVALS:
             given = [self.spelt[key] for key in rivals if key in self.options]
             if len(given) > 1:
@@ -77,6 +78,22 @@ class Arguments:
         if not 0 < number < math.inf:
             raise ClustertoolError(f"{self.spelt[key]} needs a number above 0, not {text!r}")
         return number
+
+    def _check_operands(self, literal: bool) -> None:
+        """A misread operand would change what is acted on, or where."""
+        if self._split_apart and self.name != "cnum":
+            raise ClustertoolError(
+                f"one argument holds both {self.operands[0]!r} and an option or machine definition",
+                "give them separately, or put -- before a name that only looks so",
+            )
+        for word in () if literal else self.operands:
+            # cshutdown's message may hold `note:` or `5:30`.
+            is_definition = _DEFINITION.fullmatch(word) and (self.name != "cshutdown" or word[0] == ":")
+            if is_definition or word.partition("=")[0] in BY_SPELLING[self.name]:
+                raise ClustertoolError(
+                    f"{word} must come before {self.operands[0]!r}",
+                    "if it is meant as a name, put -- before the operands",
+                )
 
     def _consume(self, length: int) -> None:
         """Drops this much of the joined words."""

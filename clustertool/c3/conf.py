@@ -25,15 +25,16 @@ class C3Cluster:
     internal: str = ""
     nodes: list[str] = field(default_factory=list)
     offline: set[int] = field(default_factory=set)  # positions
+    warnings: list[str] = field(default_factory=list)
 
 
 def parse_conf(text: str, filename: str) -> dict[str, C3Cluster]:
     reader = _Reader()
     number = 1
     try:
-        for number, line in enumerate(text.splitlines(), 1):  # noqa: B007
+        for number, line in enumerate(text.splitlines(), 1):
             if line := line.partition("#")[0].strip():
-                reader.read(line)
+                reader.read(line, f"{filename}:{number}")
         if reader.current:
             raise ValueError(f"cluster {reader.current.name} has no closing }}")
         if not reader.clusters:
@@ -50,8 +51,11 @@ class _Reader:
         self._awaits_brace = False
         self._numbers: range | None = None  # of the range just read
         self._total = 0
+        self._place = ""
+        self._dead: dict[str, str] = {}  # in the current cluster, each with its place
 
-    def read(self, line: str) -> None:
+    def read(self, line: str, place: str) -> None:
+        self._place = place
         if not self.current:
             self._open(line)
         elif self._awaits_brace:
@@ -63,9 +67,19 @@ class _Reader:
                 self._entry(self.current, line[:-1].strip())
             if not self.current.internal:
                 raise ValueError(f"cluster {self.current.name} has no head node")
+            self._check_dead(self.current)
             self.current = self._numbers = None
         else:
             self._entry(self.current, line)
+
+    def _check_dead(self, cluster: C3Cluster) -> None:
+        for position, name in enumerate(cluster.nodes):
+            if name in self._dead and position not in cluster.offline:
+                cluster.warnings.append(
+                    f"{self._dead.pop(name)}: {name} stays online, as another line lists it; "
+                    "use `exclude` after its range"
+                )
+        self._dead.clear()
 
     def _open(self, line: str) -> None:
         if found := _OPENING.fullmatch(line):
@@ -102,6 +116,7 @@ class _Reader:
         if self._total > MAX_NODES:
             raise ValueError(f"more than {MAX_NODES:,} nodes")
         if dead:
+            self._dead[name] = self._place
             cluster.offline.add(len(cluster.nodes))
         if first and self._numbers:
             cluster.nodes += [name + str(number).zfill(len(first)) for number in self._numbers]
@@ -113,9 +128,12 @@ class _Reader:
             raise ValueError("`exclude` must come directly after a range")
         wanted, numbers = _numbers(first, last), self._numbers
         shift = len(cluster.nodes) - numbers.stop
-        cluster.offline.update(
-            range(max(wanted.start, numbers.start) + shift, min(wanted.stop, numbers.stop) + shift)
-        )
+        positions = range(max(wanted.start, numbers.start) + shift, min(wanted.stop, numbers.stop) + shift)
+        cluster.offline.update(positions)
+        if not positions:
+            cluster.warnings.append(
+                f"{self._place}: this `exclude` matches nothing in the range {numbers[0]}-{numbers[-1]}"
+            )
 
 
 def _numbers(first: int, last: int) -> range:

@@ -10,13 +10,13 @@ import signal
 
 from clustertool.c3 import reports
 from clustertool.c3.job import Driver, Report, Run, any_failure, last_failure, over_ssh, perform
-from clustertool.c3.relay import relay, relay_command
+from clustertool.c3.relay import print_relay, relay, transport_line
 from clustertool.c3.session import Session
-from clustertool.c3.targets import Target, choose_sections, targets_of
+from clustertool.c3.targets import choose_sections, describe, targets_of
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.command import Command
 from clustertool.fanout.link import Link
-from clustertool.fanout.quoting import in_sh
+from clustertool.fanout.quoting import in_sh, quote_pattern
 from clustertool.model.ranges import fold
 
 # The kernel keeps 15 characters of a program's name, so a longer one is also sought in the command line.
@@ -33,21 +33,17 @@ done; exit $status
 """  # noqa: E501
 
 
-def transport_line(session: Session, target: Target, command: str) -> str:
-    route = session.links.route(target.host)
-    program = session.environment.get("C3_RSH") or "ssh"
-    return f"{program} -l {route.user} {target.name} {shlex.quote(command)}"
-
-
 async def _run_everywhere(session: Session, command: str, question: str, report: Report) -> list[Run]:
     arguments = session.arguments
     targets = targets_of(session, await choose_sections(session))
-    if not await session.confirm(f"{question} on {fold(target.name for target in targets)}"):
+    if not await session.confirm(f"{question} on {describe(targets)}"):
         return []
     if "dryrun" in arguments:
         for target in targets:
-            text = relay_command(session, target, arguments.operands) if target.relays else command
-            session.print(transport_line(session, target, text))
+            if target.relays:
+                print_relay(session, target, arguments.operands)
+            else:
+                session.print(transport_line(session, target, command))
         return []
     is_cexec = arguments.name in ("cexec", "cexecs")
     merge = is_cexec and "json" not in arguments
@@ -95,18 +91,6 @@ async def cexec(session: Session) -> int:
 
 
 cexecs = cexec
-
-
-def quote_pattern(pattern: str) -> str:
-    """Leaves wildcards and a leading ~ to the node's shell, and nothing else."""
-    home = re.match(r"~[\w.-]*(/|$)|", pattern, re.ASCII)
-    assert home
-    parts = re.split(r"([*?]|\[[!^]?[\w.-]+\])", pattern[home.end() :], flags=re.ASCII)
-    quoted = [
-        part.replace("[^", "[!") if index % 2 else part and shlex.quote(part)
-        for index, part in enumerate(parts)
-    ]
-    return home[0] + "".join(quoted)
 
 
 def _reaches_root(pattern: str) -> bool:

@@ -18,7 +18,7 @@ DIFF_BYTES = 1 << 20
 async def _alike(runs: list[Run]) -> list[list[Run]]:
     """The nodes that answered, grouped by their output; the largest group first."""
     groups: dict[bytes, list[Run]] = {}
-    for run in runs:
+    for run in (run for run in runs if not run.target.relays):
         await run.stdout.until_ended()
         digest = hashlib.sha256()
         for index, piece in enumerate(run.stdout.peek(), 1):
@@ -34,10 +34,18 @@ def _label(group: list[Run]) -> str:
     return f"{fold(run.target.name for run in group)} ({len(group)})"
 
 
+async def _copy_relayed(session: Session, runs: list[Run]) -> None:
+    """A remote cluster's head has compared its own nodes."""
+    for run in runs:
+        if run.target.relays:
+            await copy(session, run.stdout)
+
+
 async def folded(session: Session, runs: list[Run]) -> None:
     for group in await _alike(runs):
         session.print(node_banner(_label(group)))
         await copy(session, group[0].stdout)
+    await _copy_relayed(session, runs)
 
 
 async def differences(session: Session, runs: list[Run]) -> None:
@@ -55,3 +63,4 @@ async def differences(session: Session, runs: list[Run]) -> None:
         for line in await asyncio.to_thread(list, lines):
             session.write(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of output\n")
         await session.drain()
+    await _copy_relayed(session, runs)

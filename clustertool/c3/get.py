@@ -14,32 +14,46 @@ from typing import TYPE_CHECKING
 from clustertool.c3 import reports
 from clustertool.c3.job import Run, any_failure, over_ssh, perform
 from clustertool.c3.lanes import Lane
-from clustertool.c3.relay import relay
+from clustertool.c3.relay import print_relay, relay
 from clustertool.c3.session import Session
-from clustertool.c3.targets import choose_sections, targets_of
-from clustertool.c3.transfer import MODULES, Progress, rsync, rsync_command, scratch_folder
+from clustertool.c3.targets import choose_sections, describe, targets_of
+from clustertool.c3.transfer import MODULES, Progress, ask_shell, rsync, rsync_command, scratch_folder
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.channel import STDERR, STDOUT
 from clustertool.fanout.helper import NoPython, helper_on
 from clustertool.fanout.link import Link
-from clustertool.model.ranges import fold
+from clustertool.fanout.quoting import quote_pattern
 from clustertool.node.copying import PARTIAL
 from clustertool.node.trees import Writer
 
 if TYPE_CHECKING:
     from clustertool.node.trees import Entry
 
-_RSYNC_OPTIONS = ["-rltp", "--safe-links", "--chmod=ug-s"]
+_RSYNC_FOLDER = ["-rltp", "--safe-links", "--chmod=ug-s"]
+_RSYNC_FILE = ["-Ltp", "--chmod=ug-s"]
+# Prints each match after a letter: d for a folder, f for a file, x for anything else.
+_LIST_MATCHES = """
+set -- {literal}; [ -e "$1" ] || set -- {pattern}
+for path; do
+  if [ -d "$path" ]; then kind=d; elif [ -f "$path" ]; then kind=f; elif [ -e "$path" ]; then kind=x
+  else LC_ALL=C ls -d -- "$path" 2>&1 | grep 'Permission denied' >&2 && exit 1; continue; fi
+  printf '%s%s\\0' "$kind" "$path"
+done
+"""
 
 
 class Download:
-    """Writes what one node sends (see node.copying.send_files) as FOLDER/NAME + suffix."""
+    """Writes what one node sends (see node.copying.send_files) as FOLDER/NAME + suffix.
+
+    With no suffix the node is a head, whose names have theirs already.
+    """
 
     def __init__(self, folder: str, pattern: str, suffix: str) -> None:
         self.complaints: list[bytes] = []
         self.announced = self.received = 0
         self._folder, self._pattern, self._suffix = map(os.fsencode, (folder, pattern, suffix))
         self._writer: Writer | None = None
+        self._names: set[bytes] = set()
         self._has_top = False
         self._file: Entry | None = None
 
@@ -63,11 +77,23 @@ class Download:
         except (ValueError, OverflowError):
             self._give_up_file(b"the node sent something unexpected")
 
+    def claim(self, name: bytes) -> bytes | None:
+        """Where a match of this name is saved; None, with a complaint, if it may not be."""
+        tail = b"" if self._suffix else b"_*"
+        patterns = (glob.escape(self._pattern) + tail, self._pattern + tail)
+        if b"/" in name or not any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns):
+            self._give_up_file(b"the node sent something unexpected")
+        elif name in self._names:
+            self._give_up_file(b"another match is also named %s; only the first was saved" % name)
+        else:
+            self._names.add(name)
+            return os.path.join(self._folder, name + self._suffix)
+        return None
+
     def _begin_top(self, name: bytes) -> None:
         self.close()
-        if b"/" in name or not (name == self._pattern or fnmatch.fnmatchcase(name, self._pattern)):
-            raise ValueError(name)
-        self._writer, self._has_top = Writer(os.path.join(self._folder, name + self._suffix)), False
+        if path := self.claim(name):
+            self._writer, self._has_top = Writer(path), False
 
     def _begin_entry(self, writer: Writer, body: bytes) -> None:
         self._give_up_file(b"")
@@ -110,23 +136,40 @@ class _Getter:
         return [f":{self._source}", os.path.join(self._folder, self._name + _suffix(run))]
 
     async def work(self, run: Run, link: Link) -> int:
+        download = Download(self._folder, self._name, "" if run.target.relays else _suffix(run))
+        status = 0
         if run.target.relays:
             async with scratch_folder(link) as folder:
                 status = await relay(self._session, run, link, [self._source, folder])
-                pattern = f"{self._name}_*"
-                download = Download(self._folder, pattern, "")
-                await self._fetch(run, link, f"{glob.escape(folder)}/{pattern}", download, sudo=False)
-                return PARTIAL if download.complaints else status
-        download = Download(self._folder, self._name, _suffix(run))
-        try:
-            found = await self._fetch(run, link, self._source, download, self._session.sudo)
-        except NoPython:
-            return await rsync(self._session, run, _RSYNC_OPTIONS, self.rsync_paths(run))
-        if not found:
-            run.receive(STDOUT, os.fsencode(f"{self._source}  does not exist on  {run.target.name}\n"))
-        return 0 if found and not download.complaints else PARTIAL
+                found = await self._fetch(link, f"{folder}/", download, sudo=False)
+            if not found and not status:
+                download.complaints.append(b"the head fetched nothing")
+        else:
+            try:
+                found = await self._fetch(link, self._source, download, self._session.sudo)
+            except NoPython:
+                found, status = await self._by_rsync(run, link, download)
+            if not found and not download.complaints:
+                run.receive(STDOUT, os.fsencode(f"{self._source}  does not exist on  {run.target.name}\n"))
+        for complaint in download.complaints:
+            run.receive(STDERR, complaint + b"\n")
+        return status or (0 if found and not download.complaints else PARTIAL)
 
-    async def _fetch(self, run: Run, link: Link, source: str, download: Download, sudo: bool) -> bool:
+    async def _by_rsync(self, run: Run, link: Link, download: Download) -> tuple[bool, int]:
+        script = _LIST_MATCHES.format(
+            literal=quote_pattern(self._source, wildcards=False), pattern=quote_pattern(self._source)
+        )
+        matches, status = await ask_shell(link, script, self._session.sudo), 0
+        for kind, path in ((match[:1], match[1:]) for match in matches):
+            if kind not in ("d", "f"):
+                download.complaints.append(os.fsencode(f"{path}: not a file or a folder"))
+            elif saved := download.claim(os.fsencode(posixpath.basename(path))):
+                options, slash = (_RSYNC_FOLDER, "/") if kind == "d" else (_RSYNC_FILE, "")
+                paths = [f":{glob.escape(path)}{slash}", os.fsdecode(saved)]
+                status = await rsync(self._session, run, options, paths) or status
+        return bool(matches), status
+
+    async def _fetch(self, link: Link, source: str, download: Download, sudo: bool) -> bool:
         def take(message: bytes) -> None:
             announced, received = download.announced, download.received
             download.take(message)
@@ -141,8 +184,6 @@ class _Getter:
                 found = await helper.receive()
         finally:
             await lane.finish(download.close)
-        for complaint in download.complaints:
-            run.receive(STDERR, complaint + b"\n")
         return bool(found)
 
 
@@ -160,9 +201,7 @@ async def cget(session: Session) -> int:
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise ClustertoolError(f"{operands[1]} is not a folder")
     targets = targets_of(session, await choose_sections(session))
-    if not await session.confirm(
-        f"fetch {source} from {fold(target.name for target in targets)} to {folder}"
-    ):
+    if not await session.confirm(f"fetch {source} from {describe(targets)} to {folder}"):
         return 0
     getter = _Getter(session, source, folder)
 
@@ -176,7 +215,10 @@ async def cget(session: Session) -> int:
     if "dryrun" in arguments:
         getter.progress.close()
         for run in (Run(session, target) for target in targets):
-            session.print(shlex.join(rsync_command(session, run, _RSYNC_OPTIONS, getter.rsync_paths(run))))
+            if run.target.relays:
+                print_relay(session, run.target, [source, "TEMPORARY"])
+            else:
+                session.print(shlex.join(rsync_command(session, run, _RSYNC_FOLDER, getter.rsync_paths(run))))
         return 0
     return any_failure(
         await perform(session, targets, drive, reports.as_json if "json" in arguments else reports.plain)

@@ -12,6 +12,7 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from clustertool.errors import ClustertoolError
 from clustertool.node import trees
 from clustertool.node.copying import BROKEN, LAST, MORE
 
@@ -25,10 +26,21 @@ _WILDCARDS = {"**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 def pattern_to_regex(pattern: str) -> bytes:
     """`/x` is anchored at the top, `x/` is only a folder, `*` stops at a slash and `**` does not."""
+    tokens = re.findall(r"\*{2,}|\[[!^]?[^\]\\\[]+\]|.", pattern.strip("/"), re.DOTALL)
+    # rsync gives these a meaning, and to misread one would let --delete remove what it should protect.
+    if pattern[:2] in ("+ ", "- ") or any(re.fullmatch(r"[\\\[]|\*{3,}|\[[!^]\]", each) for each in tokens):
+        raise ClustertoolError(
+            f"cannot read the exclude pattern {pattern!r}",
+            "use only *, **, ? and plain sets: [0-9] for [[:digit:]], [*] for \\*, dir/ for dir/***",
+        )
     body = ""
-    for token in re.findall(r"\*\*|\[[!^]?[^\]\\\[]+\]|.", pattern.strip("/"), re.DOTALL):
-        is_set = len(token) > 2
-        body += re.sub(r"^\[!", "[^", token) if is_set else _WILDCARDS.get(token) or re.escape(token)
+    if pattern.startswith("**/") and tokens[2:]:  # It matches at the top too.
+        tokens = tokens[2:]
+    for token in tokens:
+        if len(token) > 2:
+            body += "(?!/)" + re.sub(r"^\[!", "[^", token)
+        else:
+            body += _WILDCARDS.get(token) or re.escape(token)
     start, end = "^" if pattern.startswith("/") else "(?:^|/)", "/" if pattern.endswith("/") else "(?<!/)/?"
     return os.fsencode(rf"{start}{body}{end}\Z")
 

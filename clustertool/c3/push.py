@@ -14,16 +14,16 @@ from typing import Any, NamedTuple
 from clustertool.c3 import reports
 from clustertool.c3.job import Run, last_failure, over_ssh, perform
 from clustertool.c3.payload import Payload, copies_contents, pattern_to_regex
-from clustertool.c3.relay import relay
+from clustertool.c3.relay import print_relay, relay
 from clustertool.c3.session import Session
-from clustertool.c3.targets import choose_sections, targets_of
-from clustertool.c3.transfer import MODULES, Progress, rsync, rsync_command, scratch_folder
+from clustertool.c3.targets import choose_sections, describe, targets_of
+from clustertool.c3.transfer import MODULES, Progress, ask_shell, rsync, rsync_command, scratch_folder
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.channel import STDERR, STDOUT, Failure
 from clustertool.fanout.helper import Helper, NoPython, helper_on
 from clustertool.fanout.link import Link
-from clustertool.model.ranges import fold
-from clustertool.node.copying import PARTIAL
+from clustertool.fanout.quoting import quote_pattern
+from clustertool.node.copying import NOT_IN_ROOT, PARTIAL
 
 _IN_FLIGHT_BYTES = 36 << 20  # for all nodes together
 _IN_FLIGHT_BATCHES = 3  # for each node
@@ -120,7 +120,7 @@ class _Pusher:
             if run.target.relays:
                 status = await self._through_head(run, link, copy) or status
             else:
-                status = await self._push(run, link, copy, self._session.sudo) or status
+                status = await self._push(run, link, copy) or status
         return status
 
     async def _through_head(self, run: Run, link: Link, copy: Copy) -> int:
@@ -129,14 +129,27 @@ class _Pusher:
         async with scratch_folder(link) as folder:
             staged = []
             for index, source in enumerate(copy.sources):
-                if status := await self._push(run, link, Copy([source], f"{folder}/{index}/"), sudo=False):
+                if not (await self.list_sources([source])).entries:  # It is excluded.
+                    continue
+                if status := await self._push(run, link, Copy([source], f"{folder}/{index}/"), staging=True):
                     return status
-                staged.append(
-                    f"{folder}/{index}/{'' if copies_contents(source) else os.path.basename(source)}"
-                )
-            return await relay(self._session, run, link, [*staged, copy.target])
+                staged.append(_staged(folder, index, source))
+            target = os.path.join(copy.target, "") if copy.sources[1:] else copy.target
+            return await relay(self._session, run, link, [*staged, target]) if staged else 0
 
-    async def _push(self, run: Run, link: Link, copy: Copy, sudo: bool) -> int:
+    async def _by_rsync(self, run: Run, link: Link, copy: Copy, sudo: bool) -> int:
+        target, deletes = copy.target, self._options["delete"] and any(map(copies_contents, copy.sources))
+        if deletes or target.startswith("~"):
+            quoted = quote_pattern(target, wildcards=False)
+            script = f"printf '%s\\0' {quoted}; if [ {quoted} -ef / ]; then printf 'root\\0'; fi"
+            target, *is_root = await ask_shell(link, script, sudo) or [target]
+            if deletes and is_root:
+                run.receive(STDERR, os.fsencode(f"{target}: {NOT_IN_ROOT}\n"))
+                return PARTIAL
+        return await rsync(self._session, run, _rsync_options(self._session), [*copy.sources, f":{target}"])
+
+    async def _push(self, run: Run, link: Link, copy: Copy, staging: bool = False) -> int:
+        sudo = self._session.sudo and not staging
         payload = await self.list_sources(copy.sources)
         try:
             async with helper_on(link, MODULES, sudo) as helper:
@@ -146,17 +159,15 @@ class _Pusher:
                     await self._send_contents(helper, payload, answer[1:].split())
                     answer = await helper.receive()
         except NoPython:
-            return await rsync(
-                self._session, run, _rsync_options(self._session), [*copy.sources, f":{copy.target}"]
-            )
+            return await self._by_rsync(run, link, copy, sudo)
         status, *said = answer[1:].split(b"\0")
         if not status.isdigit():
             raise Failure("the node's answer makes no sense")
         for line in said:
-            if line.startswith(b"1"):
-                run.receive(STDOUT, os.fsencode(f"{run.target.name}: ") + line[1:] + b"\n")
-            else:
+            if not line.startswith(b"1"):
                 run.receive(STDERR, line[1:] + b"\n")
+            elif not staging:
+                run.receive(STDOUT, os.fsencode(f"{run.target.name}: ") + line[1:] + b"\n")
         return int(status)
 
     async def _send_contents(self, helper: Helper, payload: Payload, wanted: list[bytes]) -> None:
@@ -175,6 +186,20 @@ class _Pusher:
         for size in unconfirmed:
             await helper.receive()
             self.progress.done += size
+
+
+def _staged(folder: str, index: int, source: str) -> str:
+    return f"{folder}/{index}/{'' if copies_contents(source) else os.path.basename(source)}"
+
+
+def _print_copy(session: Session, run: Run, copy: Copy) -> None:
+    sources, to = copy
+    if not run.target.relays:
+        session.print(shlex.join(rsync_command(session, run, _rsync_options(session), [*sources, f":{to}"])))
+        return
+    if "nolocal" not in session.arguments:
+        sources = [_staged("TEMPORARY", *each) for each in enumerate(sources)]
+    print_relay(session, run.target, [*sources, to])
 
 
 def _rsync_options(session: Session) -> list[str]:
@@ -205,18 +230,14 @@ async def cpush(session: Session) -> int:
             and not os.path.normpath(target).strip("/")
             and any(map(copies_contents, sources))
         ):
-            raise ClustertoolError("refusing to --delete everything else in /")
+            raise ClustertoolError(NOT_IN_ROOT)
     listed = ", ".join(f"{shlex.join(copy.sources)} to {copy.target}" for copy in copies)
-    if not targets or not await session.confirm(
-        f"push {listed} on {fold(target.name for target in targets)}"
-    ):
+    if not targets or not await session.confirm(f"push {listed} on {describe(targets)}"):
         return 0
     if "dryrun" in arguments:
         for run in (Run(session, target) for target in targets):
-            for sources, to in copies:
-                session.print(
-                    shlex.join(rsync_command(session, run, _rsync_options(session), [*sources, f":{to}"]))
-                )
+            for copy in copies:
+                _print_copy(session, run, copy)
         return 0
     report = reports.as_json if "json" in arguments else reports.plain
     if "via" in arguments:

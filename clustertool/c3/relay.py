@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from clustertool.c3.job import Run
 from clustertool.c3.session import Session
-from clustertool.c3.targets import Target
+from clustertool.c3.targets import Target, describe
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.command import Command
 from clustertool.fanout.link import Link
@@ -33,12 +33,13 @@ def relay_command(session: Session, target: Target, operands: Sequence[str]) -> 
         for word in (arguments.spelt[key], value)
         if word
     ]
-    runs = section.runs if section.cluster.external is None else None
-    positions = ",".join(f"{run[0]}-{run[-1]}" for run in runs or ())
+    positions = section.spelt_runs() if section.cluster.external is None else ""
     words += [f"{section.user}@:{positions}" if section.user else f":{positions}", "--", *operands]
     folder = session.environment.get("C3_PATH")
     program = shlex.quote(f"{folder}/{arguments.name}" if folder else arguments.name)
     start = f'C3_HOPS={"x" * (hops + 1)} PATH="$PATH:/usr/local/bin:/opt/c3-5" {program}'
+    if session.environment.get("C3_VERBOSE"):
+        start = f"C3_VERBOSE=1 {start}"
     if section.cluster.external is None:
         return in_sh(f"{start} {shlex.join(words)}")
     # A direct cluster is described here, so its head is handed the nodes that were chosen.
@@ -47,6 +48,18 @@ def relay_command(session: Session, target: Target, operands: Sequence[str]) -> 
         f"""conf=$(mktemp) || exit; trap 'rm -f "$conf"' EXIT; trap 'exit 143' TERM; """
         f'printf "%s\\n" {lines} >"$conf" && {start} -f "$conf" {shlex.join(words)}'
     )
+
+
+def transport_line(session: Session, target: Target, command: str) -> str:
+    route = session.links.route(target.host)
+    program = session.environment.get("C3_RSH") or "ssh"
+    return f"{program} -l {route.user} {target.name} {shlex.quote(command)}"
+
+
+def print_relay(session: Session, target: Target, operands: Sequence[str]) -> None:
+    """For a dry run."""
+    session.print(f"# on {describe([target])}:")
+    session.print(transport_line(session, target, relay_command(session, target, operands)))
 
 
 async def relay(

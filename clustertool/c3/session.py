@@ -41,7 +41,11 @@ class Session:
     @functools.cached_property
     def inventory(self) -> Inventory:
         arguments = self.arguments
-        return load_inventory(arguments.value("file"), "lab" in arguments, self.directory, self.environment)
+        found = load_inventory(arguments.value("file"), "lab" in arguments, self.directory, self.environment)
+        for cluster in found.clusters.values():
+            for warning in cluster.warnings:
+                self.warn(warning)
+        return found
 
     def path(self, given: str) -> str:
         return os.path.join(self.directory, given)

@@ -18,7 +18,7 @@ from clustertool.fanout.command import Command
 from clustertool.fanout.each import attempt
 from clustertool.fanout.host import Host
 from clustertool.model import ranges
-from clustertool.model.selection import select_names
+from clustertool.model.selection import EVERY_NODE, select_names
 
 _SLURM_TERM = re.compile(r"@((job|state):([\w+~-]*))")
 _SLURM_QUERIES = {
@@ -45,6 +45,9 @@ class Section(NamedTuple):
                 )
         return [position for run in self.runs or [range(count)] for position in run]
 
+    def spelt_runs(self) -> str:
+        return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in self.runs or ())
+
     def online(self) -> list[str]:
         return [self.cluster.nodes[index] for index in self.positions() if index not in self.cluster.offline]
 
@@ -58,6 +61,19 @@ class Target(NamedTuple):
     @property
     def cluster(self) -> str:
         return self.section.cluster.name
+
+
+def describe(targets: list[Target]) -> str:
+    """The nodes that will be acted on, for a person to check."""
+    parts = [ranges.fold(names)] if (names := [each.name for each in targets if not each.relays]) else []
+    for target in (each for each in targets if each.relays):
+        section = target.section
+        if section.cluster.external:
+            nodes = ranges.fold(section.online())
+        else:
+            nodes = f"positions {section.spelt_runs()}" if section.runs else "all nodes"
+        parts.append(f"{nodes} of {target.cluster} (through {target.name})")
+    return " and ".join(parts)
 
 
 async def choose_sections(session: Session) -> list[Section]:
@@ -126,8 +142,34 @@ async def resolve_names(session: Session, text: str, with_heads: bool = False) -
     return select_names(nodes, groups, text)
 
 
+def _refuse_indirect(session: Session, text: str) -> None:
+    groups = set(re.findall(r"@([\w-]+)(?![\w:-])", text))
+    for cluster in session.inventory.clusters.values():
+        if cluster.external is None and groups & {cluster.name, EVERY_NODE}:
+            raise ClustertoolError(
+                f"-w cannot select from {cluster.name}: only {cluster.internal} knows its nodes",
+                f"write `{cluster.name}:` or --all instead",
+            )
+
+
+def _refuse_namesakes(session: Session, names: set[str]) -> None:
+    """Behind different heads, one name may be different machines."""
+    inventory = session.inventory
+    homes: dict[str, C3Cluster] = {}
+    for cluster in inventory.clusters.values():
+        for name in sorted(names.intersection(cluster.nodes)):
+            other = homes.setdefault(name, cluster)
+            if other.external != cluster.external and not all(map(inventory.is_local, (other, cluster))):
+                raise ClustertoolError(
+                    f"{name} is in both {other.name} and {cluster.name}, which have different heads",
+                    f"instead of -w, write `{other.name}:` or `{cluster.name}:`, with positions from cnum",
+                )
+
+
 async def _named_sections(session: Session, text: str, user: str | None) -> list[Section]:
+    _refuse_indirect(session, text)
     names = await resolve_names(session, text)
+    _refuse_namesakes(session, names)
     sections = []
     for cluster in session.inventory.clusters.values():
         runs = []

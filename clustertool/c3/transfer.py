@@ -12,16 +12,18 @@ from pathlib import Path
 
 from clustertool.c3.job import Run
 from clustertool.c3.session import Session
-from clustertool.fanout.channel import STDERR, Failure, ProcessChannel
+from clustertool.fanout.channel import STDERR, STDOUT, Failure, ProcessChannel
 from clustertool.fanout.command import Command
 from clustertool.fanout.helper import Modules
 from clustertool.fanout.link import Link
+from clustertool.fanout.quoting import in_sh
 from clustertool.node import copying, trees
 
 MODULES = Modules({module.__name__: Path(str(module.__file__)).read_text() for module in (copying, trees)})
 _QUIET_SECONDS = 1
 _REDRAW_SECONDS = 0.2
 _BAR_WIDTH = 30
+_LONGEST_ANSWER = 1 << 20
 
 
 class Progress:
@@ -75,6 +77,21 @@ async def scratch_folder(link: Link) -> AsyncIterator[str]:
         await Command(link, f"chmod -R u+rwX {quoted}; rm -rf {quoted}", lambda stream, data: None).run()
 
 
+async def ask_shell(link: Link, script: str, sudo: bool) -> list[str]:
+    """The words that an sh script prints, each ended by a NUL."""
+    said = {STDOUT: bytearray(), STDERR: bytearray()}
+
+    def keep(stream: int, data: bytes) -> None:
+        if len(said[stream]) <= _LONGEST_ANSWER:
+            said[stream] += data
+
+    if await Command(link, in_sh(script), keep, sudo=sudo).run():
+        raise Failure(said[STDERR].decode(errors="replace").strip() or "sh failed")
+    if len(said[STDOUT]) > _LONGEST_ANSWER:
+        raise Failure("too many files match")
+    return os.fsdecode(bytes(said[STDOUT])).split("\0")[:-1]
+
+
 def rsync_command(session: Session, run: Run, options: Sequence[str], paths: Sequence[str]) -> list[str]:
     """Paths that begin with a colon are on the node."""
     route = session.links.route(run.target.host)
@@ -88,10 +105,7 @@ def rsync_command(session: Session, run: Run, options: Sequence[str], paths: Seq
     )
     sudo = ["--rsync-path=sudo -n rsync"] if session.sudo and route.user != "root" else []
     remote = f"{route.user}@{run.target.name}"
-    paths = [
-        remote + path.replace(":~/", ":", path.startswith(":~/")) if path[0] == ":" else path
-        for path in paths
-    ]
+    paths = [remote + path if path[0] == ":" else path for path in paths]
     return ["rsync", "--protect-args", f"--rsh={rsh}", *sudo, *options, "--", *paths]
 
 

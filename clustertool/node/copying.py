@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from clustertool.node.helper import Peer
+    from clustertool.node.trees import Entry
 
 PIECE = 1 << 17
 MORE, LAST, BROKEN = range(3)
 PARTIAL, DISK_FULL = 23, 11  # rsync's exit statuses, which C3 passed on
+NOT_IN_ROOT = "refusing to --delete everything else in /"
 
 
 class Push:
@@ -34,6 +36,9 @@ class Push:
                 os.mkdir(target)
             if not os.path.isdir(target):
                 raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), target)
+            deletes_here = self._options["delete"] and any(not entry[0] for entry in self._entries)
+            if deletes_here and os.path.samefile(target, b"/"):
+                raise OSError(0, NOT_IN_ROOT, target)
             target = os.path.realpath(target)
         else:
             self._entries = [(b"", *entry[1:]) for entry in self._entries]
@@ -43,9 +48,7 @@ class Push:
         needed = []
         for index, entry in enumerate(self._entries):
             try:
-                if self._writer.has_folder(entry[0].rpartition(b"/")[0]) and self._writer.prepare(
-                    entry, self._options["blind"]
-                ):
+                if self._writer.has_folder(entry[0].rpartition(b"/")[0]) and self._prepare(entry):
                     needed.append(index)
             except OSError as error:
                 self._complain(entry[0], error)
@@ -68,6 +71,15 @@ class Push:
             except OSError as error:
                 self._complain(entry[0], error)
         return b"\0".join([b"=%d" % self._status, *self._said])
+
+    def _prepare(self, entry: Entry) -> bool:
+        try:
+            return self._writer.prepare(entry, self._options["blind"])
+        except OSError as error:
+            if error.errno != errno.ENOTEMPTY or not self._options["delete"] or self._status:
+                raise
+        self._remove(entry[0], exclusion(self._options["exclude"]))  # A folder is in a file's way.
+        return self._writer.prepare(entry, self._options["blind"])
 
     def _write(self, pieces: list[tuple[int, bytes, int]]) -> None:
         for index, data, state in pieces:
@@ -139,27 +151,48 @@ def receive_push(peer: Peer) -> bytes:
         return b"=%d\0002%s: %s" % (PARTIAL, error.filename or b"", str(error.strerror).encode())
 
 
+def _matches(source: bytes) -> list[bytes]:
+    """A final slash asks for all that is in a folder."""
+    if source.endswith(b"/"):
+        return [source + name for name in sorted(os.listdir(source))]
+    try:
+        os.stat(source)
+        return [source]
+    except (FileNotFoundError, NotADirectoryError):
+        if not any(wildcard in source for wildcard in b"*?["):
+            return []
+    import glob
+
+    found, folder = sorted(glob.glob(source)), os.path.dirname(source)
+    if not found and os.path.isdir(folder):
+        os.scandir(folder).close()  # glob does not say that it could not look.
+    return found
+
+
 def send_files(peer: Peer) -> bytes:
     """Sends T(op), then E(ntries), each file's followed by D(ata) and Z, its last data; X is a complaint."""
-    source = os.path.expanduser(peer.receive())
-    tops = [source] if os.path.exists(source) else []
-    if not tops and any(wildcard in source for wildcard in b"*?["):
-        import glob
 
-        tops = sorted(glob.glob(source))
+    def complain(error: OSError) -> None:
+        peer.send(b"X%s: %s" % (error.filename or b"", str(error.strerror).encode()), flush=False)
+
+    try:
+        tops = _matches(os.path.expanduser(peer.receive()))
+    except OSError as error:
+        complain(error)
+        return b""
     peer.widen()
     for top in tops:
         peer.send(b"T" + os.path.basename(top), flush=False)
         try:
-            for path, (name, mode, size, mtime, link, _, _) in walk(top, b"", os.stat(top)):
+            for path, (name, mode, size, mtime, link, _, _) in walk(top, b"", os.stat(top), None, complain):
                 if stat.S_IFMT(mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
                     peer.send(b"E%s\0%d\0%d\0%d\0%s" % (name, mode, size, mtime, link), flush=False)
                     if stat.S_ISREG(mode):
                         _send_file(peer, path)
                 elif not name:
-                    raise OSError(0, "not a file or a folder")
+                    raise OSError(0, "not a file or a folder", top)
         except OSError as error:
-            peer.send(b"X%s: %s" % (error.filename or top, str(error.strerror).encode()), flush=False)
+            complain(error)
     return b"found" if tops else b""
 
 

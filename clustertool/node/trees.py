@@ -16,25 +16,35 @@ if TYPE_CHECKING:
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_CLOEXEC
 
 
+def _raise(error: OSError) -> None:
+    raise error
+
+
 def walk(
-    path: bytes, name: bytes, found: os.stat_result, skip: Callable[[bytes, bool], bool] | None = None
+    path: bytes,
+    name: bytes,
+    found: os.stat_result,
+    skip: Callable[[bytes, bool], bool] | None = None,
+    on_error: Callable[[OSError], None] = _raise,
 ) -> Iterator[tuple[bytes, Entry]]:
     """(real path, entry) of `path` and all below it, each folder before its contents. Follows no link."""
-    pending = [(path, name, found)]
+    pending: list[tuple[bytes, bytes, os.stat_result | None]] = [(path, name, found)]
     while pending:
-        path, name, found = pending.pop()
-        mode = found.st_mode
-        if skip and name and skip(name, stat.S_ISDIR(mode)):
-            continue
-        link = os.readlink(path) if stat.S_ISLNK(mode) else b""
-        size = found.st_size if stat.S_ISREG(mode) else found.st_rdev
-        yield path, (name, mode, size, found.st_mtime_ns, link, found.st_uid, found.st_gid)
-        if stat.S_ISDIR(mode):
-            prefix = name + b"/" if name else b""
-            with os.scandir(path) as children:
-                pending += [
-                    (each.path, prefix + each.name, each.stat(follow_symlinks=False)) for each in children
-                ]
+        path, name, known = pending.pop()
+        try:
+            found = known or os.lstat(path)
+            mode = found.st_mode
+            if skip and name and skip(name, stat.S_ISDIR(mode)):
+                continue
+            link = os.readlink(path) if stat.S_ISLNK(mode) else b""
+            size = found.st_size if stat.S_ISREG(mode) else found.st_rdev
+            yield path, (name, mode, size, found.st_mtime_ns, link, found.st_uid, found.st_gid)
+            if stat.S_ISDIR(mode):
+                prefix = name + b"/" if name else b""
+                with os.scandir(path) as children:
+                    pending += [(each.path, prefix + each.name, None) for each in children]
+        except OSError as error:
+            on_error(error)
 
 
 def exclusion(patterns: Sequence[bytes]) -> Callable[[bytes, bool], bool] | None:

@@ -132,3 +132,11 @@ def test_a_node_that_cannot_be_reached_gives_c3s_status(c3, command, status, tra
     assert done.err.startswith(f"{command[0]}: unreachable: 127.0.0.1: ")
     assert "connection refused" in done.err.lower()
     assert "n001" not in done.err
+
+
+def test_a_line_that_fails_to_take_a_node_offline_is_warned_of(c3):
+    c3.configure("cluster main {\n localhost\n n[001-003]\n exclude 9\n dead n002\n dead gone\n}\n")
+    for _ in range(2):  # The second time, the file is not read again.
+        exclude, dead = c3("cname", ":").err.splitlines()
+        assert "c3.conf:4: this `exclude` matches nothing" in exclude
+        assert "c3.conf:5: n002 stays online" in dead

@@ -106,3 +106,43 @@ def test_the_other_gateway_takes_over_from_a_dead_one(c3):
         c3.fleet.start("n002")
     for name in ("n003", "n004", "n005"):
         assert Path(c3.fleet.root(name), "tmp/count").read_text() == "ran\n", done.err
+
+
+@pytest.mark.parametrize(
+    ("nodes", "complaint"),
+    [("@far", "`far:`"), ("n002", "different heads"), ("@all", "`beyond:`"), ("n005,@beyond", "`beyond:`")],
+)
+def test_w_refuses_what_it_cannot_place(c3, nodes, complaint):
+    done = c3("cexec", "-w", nodes, "hostname", status=1)
+    assert (complaint in done.err, done.out) == (True, "")
+    assert c3("cexec", "-p", "-w", "n005", "hostname").out == "near n005: n005\n"
+
+
+def test_a_head_compares_its_own_nodes(c3):
+    assert c3("cexec", "-b", "far:", "echo same").out == "--------- n[002,004] (2)---------\nsame\n"
+    out = c3("cexec", "--diff", "far:", "hostname").out
+    assert "-n002\n+n004\n" in out
+    assert "no differences" not in out
+
+
+@pytest.mark.parametrize("name", ["r[1].txt", ".hidden"])
+def test_cget_takes_names_from_the_head_as_they_are(c3, name):
+    (c3.srv("n004") / name).write_text("text")
+    c3("cget", "far:2", f"/srv/{name}")
+    assert (c3.folder / f"{name}_far_n004").read_text() == "text"
+
+
+@pytest.mark.parametrize("command", [["crm", "/srv/x"], ["cpush", "c3.conf", "/srv"], ["cget", "/srv/x"]])
+def test_dry_runs_and_questions_name_the_nodes_behind_a_head(c3, command):
+    name, *operands = command
+    out = c3(name, "-n", "far:", *operands).out
+    assert out.startswith("# on n[002,004] of far (through n001):\nssh ")
+    asked = c3(name, "-i", "beyond:1", *operands, stdin=b"n\n").err
+    assert "positions 1 of beyond (through n001)" in asked
+
+
+def test_an_excluded_source_is_left_out_and_only_the_nodes_files_are_named(c3):
+    (c3.folder / "a.log").touch()
+    c3("cpush", "-x", "*.log", "far:2", "a.log", "/srv/some")
+    done = c3("cpush", "-x", "*.log", "far:2", "a.log", "c3.conf", "/srv/some", env={"C3_VERBOSE": "1"})
+    assert done.out == "n004: /srv/some/c3.conf\n"

@@ -10,6 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from clustertool.c3.get import Download
+from clustertool.node.trees import walk
 
 FILE, FOLDER, LINK = stat.S_IFREG | 0o4644, stat.S_IFDIR | 0o755, stat.S_IFLNK | 0o777
 
@@ -52,3 +53,15 @@ def test_nothing_is_written_outside_the_nodes_own_name(sent):
         assert [(path.stat().st_mode, path.stat().st_mtime_ns) for path in (top, top / "victim")] == before
         assert set(os.listdir(top / "out")) <= {"x_c_n"}
         assert not any(path.lstat().st_mode & stat.S_ISUID for path in top.rglob("*"))
+
+
+def test_a_walk_reports_a_file_that_vanishes_and_goes_on(tmp_path):
+    for name in "abc":
+        (tmp_path / name).touch()
+    errors = []
+    walking = walk(bytes(tmp_path), b"", tmp_path.stat(), on_error=errors.append)
+    _, (seen, _) = next(walking), next(walking)
+    gone, kept = (path for path in tmp_path.iterdir() if bytes(path) != seen)
+    gone.unlink()
+    assert [path for path, _ in walking] == [bytes(kept)]
+    assert [error.filename for error in errors] == [bytes(gone)]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from clustertool.c3.arguments import Arguments, Definition
 from clustertool.c3.conf import parse_conf
-from clustertool.c3.execute import quote_pattern
 from clustertool.errors import ClustertoolError
+from clustertool.fanout.quoting import quote_pattern
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
@@ -134,3 +134,24 @@ def test_patterns_without_wildcards_reach_the_shell_as_they_are(tmp_path):
     script = "printf '%s\\0' " + " ".join(map(quote_pattern, names))
     assert subprocess.check_output(["sh", "-c", script], cwd=tmp_path, text=True).split("\0")[:-1] == names
     assert shlex.split(quote_pattern("~/a b*")) == ["~/a b*"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "crm -o /srv/x -w n001",
+        "crm /srv/x -n",
+        "crm /srv/x :0",
+        "cpush a b --exclude=c",
+        "cshutdown :0 t 0 -r",
+        "crm main: '1 a.txt'",
+        "crm :0 'main: x'",
+    ],
+)
+def test_operands_that_would_be_misread_need_two_dashes(line):
+    name, *words = shlex.split(line)
+    with pytest.raises(ClustertoolError) as refusal:
+        Arguments(name, words)
+    assert "put -- before" in refusal.value.hint
+    assert Arguments(name, ["--", *words]).operands == words
+    assert Arguments("cexec", ["ls", *words]).operands == ["ls", *words]
