@@ -9,8 +9,13 @@ import sys
 _PR_SET_PDEATHSIG = 1
 
 
-def main() -> None:
+def _die_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def main() -> None:
+    _die_with_parent()
+    os.register_at_fork(after_in_child=_die_with_parent)  # A worker would go on without the lock.
     gc.disable()  # Importing makes many objects and no garbage.
     import ansible.plugins.strategy.linear  # noqa: F401
     from ansible.cli.playbook import main as run_playbook

@@ -36,8 +36,9 @@ def find_witnesses(fleet: Fleet, changing: Collection[str], live: Collection[str
 
 
 def _guards(verb: str) -> str:
-    """A node has one guard at most; with none, this fails."""
-    return shlex.join(["sh", "-c", f'set -- {HOME}/guard-*; exec /bin/sh "$1/guard.sh" {verb}'])
+    """A node has one guard at most. With none, this tells whether the last was confirmed."""
+    script = f'set -- {HOME}/guard-*; [ ! -d "$1" ] || exec sh "$1/guard.sh" {verb}; [ -e {HOME}/confirmed ]'
+    return shlex.join(["sh", "-c", script])
 
 
 class Confirmer:

@@ -10,7 +10,6 @@ EVENTS_VARIABLE = "CLUSTERTOOL_EVENTS_FD"
 
 
 def send(event: str, **details: Any) -> None:
-    """Raises BrokenPipeError once clustertool is gone, which is what stops an orphaned rollout."""
     with open(int(os.environ[EVENTS_VARIABLE]), "w", closefd=False) as pipe:
         pipe.write(json.dumps({"event": event, **details}, default=str) + "\n")
 

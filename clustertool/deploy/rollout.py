@@ -52,7 +52,6 @@ class Rollout:
         confirmer = Confirmer(fleet, self.witnesses, self.confirm_timeout)
         left = {name: list(stage.orders[name]) for name in wave}
         while left:
-            events.send("alive")
             guards, silent, failed = [], {}, {}
             for reply in self._next_calls(fleet, left, canary):
                 outcome = reply.value or {"done": [], "unfinished": [], "error": reply.error}

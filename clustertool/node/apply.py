@@ -133,6 +133,9 @@ class _Applier:
         # What a guard watches has to take effect while it watches.
         due = debts.due(self.journal.owed, self.role, () if self.guard else self.order["deferred"])
         owed = debts.actions(due, self.role)
+        void = [debt for debt in due if (debt["verb"], debt["argument"]) not in owed]
+        self.journal.owed = [debt for debt in self.journal.owed if debt not in void]
+        due = [debt for debt in due if debt not in void]
         for command in sorted((each for verb, each in owed if verb == "run"), key=DAEMON_RELOAD.__ne__):
             self._pay([debt for debt in due if debt["argument"] == command], self._run, command)
         owed_units = [each for verb, each in owed if verb != "run"]
@@ -150,7 +153,6 @@ class _Applier:
                 if name not in self.order["mended_later"]:
                     raise
                 self.journal.owe(self.order["mended_later"][name], "restart", name, failed=True)
-        self.journal.owed = [debt for debt in self.journal.owed if debt not in due]
 
     def _pay(self, paid: list[dict[str, Any]], action: Callable[..., None], *arguments: object) -> None:
         others = [debt for debt in self.journal.owed if debt not in paid]

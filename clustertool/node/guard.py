@@ -40,6 +40,7 @@ class Guard:
         steps = "\n".join(_undo_steps(change, before, restore))
         for file, text in (("guard.sh", script), ("steps.sh", steps + "\n"), ("armed", "")):
             entries.write_private(f"{draft}/{file}", text.encode())
+        entries.discard(f"{journal.HOME}/confirmed")
         os.rename(draft, self.folder)
         self._watch(f"clustertool-{name}.service", seconds)
 

@@ -27,6 +27,7 @@ finish() {
 case $1 in
 confirm)
     mv "$folder/armed" "$folder/confirmed" 2>/dev/null || [ -e "$folder/confirmed" ] || exit 1
+    : >"${folder%/*}/confirmed" # In case our answer is lost, and the controller asks again.
     finish
     ;;
 watch)
