@@ -152,6 +152,7 @@ class _Applier:
             except Failure:
                 if name not in self.order["mended_later"]:
                     raise
+                self.journal.owed = [debt for debt in self.journal.owed if debt["argument"] != name]
                 self.journal.owe(self.order["mended_later"][name], "restart", name, failed=True)
 
     def _pay(self, paid: list[dict[str, Any]], action: Callable[..., None], *arguments: object) -> None:
