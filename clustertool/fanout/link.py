@@ -234,6 +234,7 @@ class SshLink(Link):
                     os.fsencode(command),  # type: ignore[arg-type]
                     encoding=None,
                     window=window,
+                    max_pktsize=min(window // 3, 1 << 17),  # Each packet costs the holder the same work.
                 )
             except asyncssh.ChannelOpenError as error:
                 if error.code in (asyncssh.OPEN_REQUEST_SESSION_FAILED, asyncssh.OPEN_REQUEST_PTY_FAILED):
