@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import click
 
 JOBS_SHOWN = 10
+TREE_FILES = 8
 _ADD, _CHANGE, _REMOVE = ("+", "green"), ("~", "yellow"), ("-", "red")
 
 
@@ -21,7 +23,7 @@ def plan_lines(report: dict[str, Any], full: bool) -> Iterator[str]:
     for change in report["changes"]:
         note = "  (an ordinary Ansible role: no diffs, and outside rollback)" * change["outside_rollback"]
         yield click.style(f"{change['role']} on {change['nodes']}", bold=True) + note
-        for item in change["items"]:
+        for item in change["items"] if full else _with_trees_folded(change["items"]):
             yield _headline(item)
             yield from (
                 f"      {diff_line(line) if item['kind'] == 'file' else line}" for line in item["lines"]
@@ -36,6 +38,19 @@ def plan_lines(report: dict[str, Any], full: bool) -> Iterator[str]:
     for key, label in (("changed", "To change"), ("in_sync", "In sync")):
         if report[key]:
             yield f"{label}: {report[key]}"
+
+
+def _with_trees_folded(items: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """A program's many files, which have no diffs to show, take one line."""
+    for _, group in groupby(
+        items, lambda item: (item["subject"].split("/")[:5], item["summary"], item["lines"])
+    ):
+        alike = list(group)
+        if len(alike) < TREE_FILES or alike[0]["lines"]:
+            yield from alike
+        else:
+            folder = os.path.commonpath([item["subject"] for item in alike])
+            yield {**alike[0], "subject": f"{len(alike)} files below {folder}"}
 
 
 def failure_lines(label: str, failures: list[dict[str, str]]) -> Iterator[str]:

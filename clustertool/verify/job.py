@@ -25,7 +25,7 @@ START_SECONDS = 30
 LIMIT_MINUTES = 2
 _TASK = 'echo started "$SLURM_JOB_ID" "$SLURMD_NODENAME" "$(id -un)"; exec cat'
 _WORKING = ("idle", "mixed", "allocated", "completing", "planned", "reserved", "maint")
-_BUSY = ("nodes are busy", "job submit limit", "Immediate execution impossible", "ports are busy")
+_BUSY = ("nodes are busy", "Immediate execution impossible", "ports are busy")
 
 
 def as_user(user: str, *words: str) -> str:
@@ -66,6 +66,10 @@ class Job:
         except CommandTimeoutError as error:
             pytest.fail(f"{self._submitter} gave {error}\n{srun.errors}".strip())
         if answer is None:
+            if "QOS policy" in srun.errors:
+                raise NotTriedError(
+                    f"{self.owner} is at a limit, or may submit no jobs\n{srun.errors.strip()}"
+                )
             if any(words in srun.errors for words in _BUSY):
                 said = srun.errors.splitlines()[-1]
                 raise NotTriedError(f"the cluster is full: no CPU was free within {QUEUE_SECONDS} s ({said})")

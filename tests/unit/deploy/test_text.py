@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clustertool.cli.plan_view import plan_lines
 from clustertool.deploy.diffs import Edit
 from clustertool.node import blocks, codec
 from clustertool.node.failure import Failure
@@ -60,3 +61,12 @@ def test_secrets_and_terminal_codes_are_taken_out_of_text():
 )
 def test_only_a_single_line_loses_its_end(entered, stored):
     assert as_entered(entered) == stored
+
+
+def test_a_tree_of_files_takes_one_line_unless_all_is_asked_for():
+    item = {"kind": "file", "summary": "create", "guarded": False, "lines": []}
+    items = [{**item, "subject": f"/usr/local/lib/tool/{number}.py"} for number in range(9)]
+    change = {"role": "tool", "nodes": "n1", "outside_rollback": False, "items": items}
+    report = {"changes": [change], "jobs": [], "warnings": [], "unknown": [], "changed": "", "in_sync": ""}
+    assert "+ 9 files below /usr/local/lib/tool" in list(plan_lines(report, full=False))[1]
+    assert len(list(plan_lines(report, full=True))) == 10
