@@ -37,7 +37,7 @@ def changed(sims):
 
 
 def test_a_job_stops_the_whole_command_unless_forced(fleet, admin, sims):
-    squeue(fleet, "echo '41_7 alice n[2-3]'")
+    squeue(fleet, "echo '41_7|alice|n[2-3]'")
     for action in ("off", "cycle"):
         assert "n2 has running jobs: 41_7 (alice)" in admin.run("power", action, "@compute", status=1).stderr
     assert changed(sims) == []
@@ -81,3 +81,9 @@ def test_this_machine_is_restarted_in_one_request(fleet, admin, redfish):
     assert "is the machine" in admin.run("power", "cycle", name, status=1).stderr
     assert "cannot confirm" in admin.run("power", "cycle", name, "--force", status=1).stderr
     assert server.resets == [("ForceRestart", "On")]
+
+
+def test_a_job_counts_though_its_owners_name_has_a_space(fleet, admin, sims):
+    squeue(fleet, "echo 'Welcome to sdb'; echo '41|Ann Lee|n2'")
+    assert "n2 has running jobs: 41 (Ann Lee)" in admin.run("power", "off", "n2", status=1).stderr
+    assert changed(sims) == []
