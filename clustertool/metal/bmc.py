@@ -30,6 +30,10 @@ class NoAnswerError(BmcError):
         return cls(f"cannot reach the BMC: {error.strerror or error}", hint)
 
 
+class NotTakenError(NoAnswerError):
+    """The BMC was not reached, or turned the request away as busy, so asking again is safe."""
+
+
 @dataclass(frozen=True)
 class Endpoint:
     node: str

@@ -12,14 +12,14 @@ from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
-from clustertool.metal.bmc import LOGIN_HINT, BmcError, Endpoint, NoAnswerError
+from clustertool.metal.bmc import LOGIN_HINT, BmcError, Endpoint, NoAnswerError, NotTakenError
 from clustertool.secrets.redaction import Redactor
 
 MAX_REPLY_BYTES = 1 << 20
 MAX_REDIRECTS = 3
 MAX_QUOTED = 200
 _REDIRECTS = (301, 302, 307, 308)
-_BUSY = (429, 502, 503, 504)
+_BUSY = {429: NotTakenError, 502: NoAnswerError, 503: NotTakenError, 504: NoAnswerError}
 _TRUST = "`clustertool power trust NODES`"
 
 
@@ -102,7 +102,7 @@ class Client:
             detail = dig(data, "error", "@Message.ExtendedInfo", 0, "Message") or dig(
                 data, "error", "message"
             )
-            kind = NoAnswerError if response.status in _BUSY else BmcError
+            kind = _BUSY.get(response.status, BmcError)
             raise kind(f"the BMC answered {response.status}: {self.quoted(detail or response.reason)}")
         if method == "GET" and not isinstance(data, dict):
             raise BmcError("the BMC's answer is not Redfish", "check `bmc.port` and `bmc.protocol`")
@@ -150,11 +150,11 @@ def _handshake(endpoint: Endpoint, authority: str | None) -> ssl.SSLSocket:
         message = f"the BMC's certificate does not verify, so no password was sent: {cause}"
         raise BmcError(message, f"check `bmc.ca`, or pin it with {_TRUST}") from None
     except ssl.SSLEOFError:
-        raise NoAnswerError("the BMC hung up during the TLS handshake") from None
+        raise NotTakenError("the BMC hung up during the TLS handshake") from None
     except ssl.SSLError as error:
         raise BmcError(f"TLS failed: {error.reason}", "Redfish needs HTTPS, with TLS 1.2 or later") from None
     except OSError as error:
-        raise NoAnswerError.from_cause(error, endpoint.timeout) from None
+        raise NotTakenError.from_cause(error, endpoint.timeout) from None
 
 
 @cache

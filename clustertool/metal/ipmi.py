@@ -6,7 +6,17 @@ import struct
 
 from pyghmi.exceptions import IpmiException
 
-from clustertool.metal.bmc import LOGIN_HINT, NO_OVERRIDE, OFF, ON, BmcError, Boot, Endpoint, NoAnswerError
+from clustertool.metal.bmc import (
+    LOGIN_HINT,
+    NO_OVERRIDE,
+    OFF,
+    ON,
+    BmcError,
+    Boot,
+    Endpoint,
+    NoAnswerError,
+    NotTakenError,
+)
 from clustertool.metal.ipmi_session import TimedSession
 
 _CHASSIS = 0
@@ -16,7 +26,7 @@ _FLAG_CLEARING, _BOOT_FLAGS = 3, 5
 _KEEP_PAST_TIMEOUT = 0x08
 _VALID, _PERSISTENT, _UEFI = 0x80, 0x40, 0x20
 _DEVICES = {"pxe": 1, "disk": 2, "bios": 6}
-_BUSY_CODES = (0xC0, 0xC3)
+_BUSY_CODES = {0xC0: NotTakenError, 0xC3: NoAnswerError}
 
 
 class Ipmi:
@@ -31,7 +41,7 @@ class Ipmi:
         self._ask(_CONTROL, _POWER_UP if state == ON else _POWER_DOWN)
 
     def restart(self) -> None:
-        self._ask(_CONTROL, _POWER_CYCLE)
+        self._ask(_CONTROL, _POWER_CYCLE, resend=False)  # Each copy could cut the node again.
 
     def boot(self) -> Boot:
         return decode_boot(*self._ask(_GET_OPTION, _BOOT_FLAGS, 0, 0, length=4)[2:4])
@@ -46,19 +56,22 @@ class Ipmi:
             self._session.close()
             self._session = None
 
-    def _ask(self, command: int, *data: int, length: int = 0, may_be_refused: bool = False) -> bytes:
+    def _ask(
+        self, command: int, *data: int, length: int = 0, may_be_refused: bool = False, resend: bool = True
+    ) -> bytes:
         try:
             self._session = self._session or TimedSession(self._endpoint)
-            code, reply, meaning = self._session.ask(_CHASSIS, command, data)
+            code, reply, meaning = self._session.ask(_CHASSIS, command, data, resend)
         except OSError as error:
+            kind = NoAnswerError if self._session else NotTakenError
             self.close()
-            raise NoAnswerError.from_cause(error, self._endpoint.timeout) from None
+            raise kind.from_cause(error, self._endpoint.timeout) from None
         except IpmiException as error:
             raise BmcError(f"the BMC refused the login: {error}", LOGIN_HINT) from None
         except (IndexError, ValueError, struct.error):
             raise BmcError("the BMC's answer is not valid IPMI") from None
         if code in _BUSY_CODES:
-            raise NoAnswerError(f"the BMC is busy: {meaning}")
+            raise _BUSY_CODES[code](f"the BMC is busy: {meaning}")
         if code and not may_be_refused:
             raise BmcError(f"the BMC refused: {meaning}")
         if len(reply) < length:

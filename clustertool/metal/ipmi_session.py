@@ -6,6 +6,7 @@ shares nothing but waits for ever, so this adds the resending and the deadline.
 
 from __future__ import annotations
 
+import math
 import select
 import socket
 import time
@@ -32,9 +33,9 @@ class TimedSession(Session):  # type: ignore[misc]
             self._link.close()
             raise
 
-    def ask(self, function: int, command: int, data: tuple[int, ...]) -> tuple[int, bytes, str]:
+    def ask(self, function: int, command: int, data: tuple[int, ...], resend: bool) -> tuple[int, bytes, str]:
         """The completion code, the data and the code's meaning."""
-        self._start_clock()
+        self._start_clock(resend)
         reply = self.raw_command(function, command, data=data)
         return reply["code"], bytes(reply["data"]), reply.get("error", "")
 
@@ -48,9 +49,9 @@ class TimedSession(Session):  # type: ignore[misc]
         finally:
             self._link.close()
 
-    def _start_clock(self) -> None:
+    def _start_clock(self, resend: bool = True) -> None:
         self._deadline = time.monotonic() + self._patience
-        self._interval = FIRST_RESEND_SECONDS
+        self._interval = FIRST_RESEND_SECONDS if resend else math.inf
 
     # pyghmi calls the rest.
 

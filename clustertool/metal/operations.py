@@ -18,6 +18,7 @@ from clustertool.metal.bmc import (
     Controller,
     Endpoint,
     NoAnswerError,
+    NotTakenError,
     open_controller,
 )
 
@@ -72,14 +73,14 @@ class Operations:
     def cycle_router(self, endpoint: Endpoint) -> str:
         """While it is off, the second half of `cycle` might not get through."""
         with closing(open_controller(endpoint)) as bmc:
-            bmc.restart()
+            self._restart(bmc)
             self._pause(OFF_SECONDS)
             return f"restart accepted, {self._confirm(bmc.power, ON)}"
 
     def cycle_this_machine(self, endpoint: Endpoint) -> str:
         """Nobody would be left to send the second half of `cycle`."""
         with closing(open_controller(endpoint)) as bmc:
-            bmc.restart()
+            self._restart(bmc)
         raise BmcError("the BMC accepted the restart, which this machine cannot confirm of itself")
 
     def set_boot(self, endpoint: Endpoint, wanted: Boot) -> str:
@@ -105,17 +106,32 @@ class Operations:
             self._turns.release()
         return self._switch(bmc, ON)
 
+    def _restart(self, bmc: Controller) -> None:
+        self._pause(0)
+        try:
+            bmc.restart()
+        except NotTakenError:
+            raise
+        except NoAnswerError as error:
+            raise BmcError(f"{error.message}, but the node may have restarted", error.hint) from None
+
     def _switch(self, bmc: Controller, state: str) -> str:
+        self._confirm(lambda: self._request(bmc, state), state)  # Asks until the BMC takes it.
+        return self._confirm(bmc.power, state)
+
+    def _request(self, bmc: Controller, state: str) -> str:
         self._pause(0)
         try:
             bmc.switch(state)
+        except NotTakenError:
+            raise
         except NoAnswerError:
             pass  # Only the answer may be lost, and giving up could leave a cycled node off.
         except BmcError:
             # Some BMCs refuse a change that is done or under way.
             if bmc.power() not in (state, f"powering {state}"):
                 raise
-        return self._confirm(bmc.power, state)
+        return state
 
     def _confirm(
         self, read: Callable[[], State], wanted: State, matches: Callable[[State], bool] | None = None

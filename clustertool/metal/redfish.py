@@ -2,7 +2,18 @@
 
 from __future__ import annotations
 
-from clustertool.metal.bmc import NO_OVERRIDE, OFF, ON, POWERING_OFF, POWERING_ON, BmcError, Boot, Endpoint
+from clustertool.metal.bmc import (
+    NO_OVERRIDE,
+    OFF,
+    ON,
+    POWERING_OFF,
+    POWERING_ON,
+    BmcError,
+    Boot,
+    Endpoint,
+    NoAnswerError,
+    NotTakenError,
+)
 from clustertool.metal.https import Client, Reply, dig
 
 _SYSTEMS = "/redfish/v1/Systems"
@@ -71,7 +82,10 @@ class Redfish:
 
     def _reset(self, kinds: tuple[str, ...]) -> None:
         if not self._reset_action:
-            self._system()
+            try:
+                self._system()
+            except NoAnswerError as error:
+                raise NotTakenError(error.message, error.hint) from None
         target = dig(self._reset_action, "target")
         if not isinstance(target, str):
             raise BmcError("the BMC offers no power control")

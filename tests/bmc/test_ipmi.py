@@ -118,3 +118,26 @@ def test_sessions_are_given_back(ipmi):
     bmc = ipmi().bmc
     target = endpoint("n1", bmc["address"], bmc["port"])
     assert {Operations(wait=0).status(target) for _ in range(70)} == {"off"}  # The simulator has 63.
+
+
+def test_a_restart_whose_answer_is_lost_is_not_sent_again(stack, ipmi, monkeypatch):
+    monkeypatch.setattr("clustertool.metal.ipmi_session.FIRST_RESEND_SECONDS", 0.2)
+    sim = ipmi(on=True)
+    bmc = (sim.bmc["address"], sim.bmc["port"])
+    relay = stack.enter_context(bound("127.0.2.1", socket.SOCK_DGRAM))
+    outcomes = {}
+    arguments = [endpoint("n1", *relay.getsockname(), timeout=2)], Operations(wait=0).cycle_router, outcomes
+    asking = threading.Thread(target=on_each, args=arguments)
+    asking.start()
+    while asking.is_alive():
+        if select.select([relay], [], [], 0.02)[0]:
+            packet, sender = relay.recvfrom(4096)
+            if sender != bmc:
+                client = sender
+                relay.sendto(packet, bmc)
+            elif not sim.changes():
+                relay.sendto(packet, client)
+    wait_until(lambda: "power 1" in sim.changes())
+    assert sim.changes() == ["power 0", "power 1"]
+    assert not outcomes["n1"].ok
+    assert "may have restarted" in outcomes["n1"].text

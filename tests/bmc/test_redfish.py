@@ -131,3 +131,19 @@ def test_odd_answers_fail_their_own_node_and_show_no_password(admin, servers):
     assert list(causes(admin, "power", "status", "@all").values()) == [cause for _, cause in cases]
     admin.describe({"n5": {**started[4].bmc, "system": "1"}})
     assert admin.run("power", "status", "n5").stdout == "n5: off\n"
+
+
+@pytest.mark.parametrize("refused", [f"POST {RESET}", f"GET {SYSTEMS}"])
+def test_a_change_that_a_busy_bmc_never_took_is_asked_for_again(admin, servers, refused):
+    (server,) = servers(1)
+    server.power, answer, seen = "On", server.answer, []
+
+    def busy_once(method, path, headers, body):
+        seen.append(f"{method} {path}")
+        if seen[-1] == refused and seen.count(refused) == 2:
+            return 503, {}, {}
+        return answer(method, path, headers, body)
+
+    server.answer = busy_once
+    assert admin.run("power", "cycle", "n1", "--wait", "2").stdout == "n1: cycled, on\n"
+    assert server.resets == [("ForceOff", "On"), ("On", "Off")]
