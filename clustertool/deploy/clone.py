@@ -14,7 +14,7 @@ from clustertool.secrets.vault import FILE_NAME as VAULT
 
 _SEEN = "last-deploy"
 # These may hold secrets, so the history has only their digests.
-_VARIABLES = ("group_vars", "host_vars")
+_VARIABLES = ("group_vars/", "host_vars/")
 
 
 def _stamp(deploy: Deploy) -> str:
@@ -50,6 +50,15 @@ class Clone:
             **self._inputs.blobs,
             **{str(path.relative_to(home)): blob_name(path.read_bytes()) for path in paths},
         }
+
+    def blobs_after_rollback(self, last: Deploy | None) -> dict[str, str]:
+        """A rollback applies none of Ansible's variables, so the last deploy's still stand."""
+        ours = {name: blob for name, blob in self.blobs().items() if not name.startswith(_VARIABLES)}
+        return (
+            {**ours, **{name: last.blobs[name] for name in last.blobs if name.startswith(_VARIABLES)}}
+            if last
+            else ours
+        )
 
     def behind(self, last: Deploy | None, is_rollback: bool) -> ClustertoolError | None:
         """A clone is up to date if it made the last deploy, has its inputs, or has built on them in Git.

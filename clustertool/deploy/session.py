@@ -110,7 +110,9 @@ class Session:
             who=whoami(),
             file=self._cluster.path.name,
             inputs=self._inputs.name,
-            blobs=self._clone.blobs(),
+            blobs=self._clone.blobs_after_rollback(last)
+            if self._request.rollback_to
+            else self._clone.blobs(),
             commit=self._clone.commit(),
             nodes=self._request.nodes,
             roles=self._request.roles,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clustertool.deploy.history import Deploy
+from clustertool.deploy.history import DONE, Deploy
 from clustertool.deploy.plan import Plan
 from clustertool.errors import ClustertoolError
 from clustertool.model.ranges import fold
@@ -54,7 +54,8 @@ def refusals(plan: Plan, last: Deploy | None) -> Iterator[ClustertoolError]:
         )
     elif wanted := Release.of(plan.cluster.slurm.version or ""):
         yield from _jumps(plan, wanted)
-        yield from _order(plan, wanted, database)
+        # A deploy that stopped midway may have upgraded slurmdbd, and not yet slurmctld.
+        yield from _order(plan, wanted, database if last is None or last.result == DONE else None)
 
 
 def _jumps(plan: Plan, wanted: Release) -> Iterator[ClustertoolError]:

@@ -66,6 +66,10 @@ class _Applier:
         if self.order["guarded"]:
             from clustertool.node.guard import Guard
 
+            if in_the_way := ", ".join(sorted(self.change.disk.obstacles)):
+                raise Failure(
+                    f"the guard could not undo a change of {in_the_way} to or from a directory: use a new path"
+                )
             self.guard = Guard(self.change, self.units, self.journal.path, guard_script, guard_seconds)
 
     def commit(self, canary: bool) -> bool:
@@ -91,8 +95,10 @@ class _Applier:
         known, name = self.journal, self.role["name"]
         for file in self.role["files"]:
             known.owe_again(file, name)
-            if file["key"] in self.change.found or file["key"] in known.files:
-                known.own(file, name, self.change.found.get(file["key"]))
+            if file["key"] in known.files:  # Its other notes hold until the file is replaced.
+                known.files[file["key"]]["notes"]["secret"] |= file["secret"]
+            elif file["key"] in self.change.found:
+                known.own(file, name, self.change.found[file["key"]])
         for unit_name, wanted in self.role["services"].items():
             unit = self.units[unit_name]
             # Debian enables a daemon as it installs it; one that we had to start is ours all the same.
@@ -101,7 +107,7 @@ class _Applier:
         if any(map(units.is_unit_file, self.change.targets)) and units.systemd_runs():
             known.owe(name, "run", DAEMON_RELOAD)
         for verb, argument in self.change.actions:
-            known.owe(name, verb, argument)
+            known.owe(name, verb, argument, parting=(verb, argument) in self.change.parting)
         known.save()
 
     def _retire(self) -> None:
@@ -122,6 +128,9 @@ class _Applier:
         entries.replace(self.change.targets)
         if present and os.path.exists("/sys/fs/selinux/enforce"):
             commands.require(["restorecon", "-i", "--", *known.made_folders, *present], "restorecon failed")
+        for file in self.role["files"]:
+            if file["key"] in known.files:
+                known.own(file, self.role["name"], None)
         for key in self.change.leaving:
             path = known.files.pop(key)["notes"]["path"]
             for folder in sorted(known.made_folders, reverse=True):
@@ -160,7 +169,9 @@ class _Applier:
         try:
             action(*arguments)
         except Failure:
-            failed = {debt["verb"]: {**debt, "failed": True} for debt in paid}
+            # Nobody can correct the action of a file that has left, so it gets one more try, and no more.
+            retry = any(debt["retry"] and not debt["failed"] for debt in paid)
+            failed = {debt["verb"]: {**debt, "failed": True, "retry": retry} for debt in paid}
             self.journal.owed = [*others, *failed.values()]
             raise
         self.journal.owed = others

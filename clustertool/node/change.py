@@ -21,13 +21,26 @@ class Change:
         self.role = order["role"]
         self.targets: dict[str, entries.Entry | None] = {}
         self.found: dict[str, entries.Entry | None] = {}  # by key, for the files that we are to own
-        self.disk = Disk(known)
+        self.disk = Disk(known, [self.role])
         self.actions: list[tuple[str, str]] = []
         self.leaving = [key for key in order["leaving"] if key in known.files]
         for key in self.leaving:
             self._give_back(key, known)
+        self.parting = set(self.actions)
+        given_back = list(self.targets)
         for file in self.role["files"]:
             self._take(file, order["contents"].get(file["key"]), known.has_moved(file))
+        # Where a link of ours has taken a folder's place, what lies below it is somebody else's.
+        links = [path for path, entry in self.targets.items() if entry and entry.kind != "directory"]
+        links += [
+            path
+            for path, owned in known.files.items()
+            if owned["notes"]["kind"] == "link" and os.path.islink(path)
+        ]
+        below = tuple(f"{path}/" for path in links)
+        for path in given_back:
+            if path.startswith(below):
+                del self.targets[path]
 
     def _current(self, path: str, kind: str) -> entries.Entry | None:
         return self.targets[path] if path in self.targets else self.disk.read(path, kind)

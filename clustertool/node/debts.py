@@ -25,15 +25,13 @@ def actions(owed: list[dict[str, Any]], role: WantedRole) -> dict[tuple[str, str
 
     One that failed and that the role has since dropped is left out, or it would block every later deploy.
     """
-    found: dict[tuple[str, str], list[bool]] = {}
-    for debt in owed:
-        found.setdefault((debt["verb"], debt["argument"]), []).append(debt["failed"])
+    wanted = {*role["services"], *(argument for file in role["files"] for _, argument in file["actions"])}
+    wanted.update(debt["argument"] for debt in owed if debt["retry"] or not debt["failed"])
+    failed = {debt["argument"] for debt in owed if debt["failed"]}
     return {
-        action: any(failed)
-        for action, failed in found.items()
-        if not all(failed)
-        or action[1] in role["services"]
-        or any(action in file["actions"] for file in role["files"])
+        (debt["verb"], debt["argument"]): debt["argument"] in failed
+        for debt in owed
+        if debt["argument"] in wanted
     }
 
 

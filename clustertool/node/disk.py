@@ -12,6 +12,7 @@ from clustertool.node import entries
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clustertool.node.journal import Journal
+    from clustertool.node.wire import WantedRole
 
 
 def _is_directory(path: str) -> bool:
@@ -19,21 +20,26 @@ def _is_directory(path: str) -> bool:
 
 
 class Disk:
-    def __init__(self, known: Journal) -> None:
+    def __init__(self, known: Journal, roles: list[WantedRole]) -> None:
+        self._directories = {
+            file["path"] for role in roles for file in role["files"] if file["kind"] == "directory"
+        }
         self._known = known
         self.obstacles: set[str] = set()
 
     def locate(self, path: str, kind: str) -> str:
         """A shared file or a directory that root, and not we, linked elsewhere stays linked."""
-        is_our_link = path in self._known.files and self._known.files[path]["notes"]["kind"] == "link"
-        if kind in ("block", "directory") and not is_our_link and os.path.islink(path):
+        if kind in ("block", "directory") and not self._is_our_link(path) and os.path.islink(path):
             return os.path.realpath(path) if os.lstat(path).st_uid == 0 else path
         return path
 
     def read(self, path: str, kind: str) -> entries.Entry | None:
         parent = path
         while parent := parent.rpartition("/")[0]:
-            if self._is_disposable(parent) and os.path.lexists(parent) and not _is_directory(parent):
+            is_going = self._is_disposable(parent) or (
+                parent in self._directories and self._is_our_link(parent)
+            )
+            if is_going and os.path.lexists(parent) and not _is_directory(parent):
                 self.obstacles.add(parent)
                 return None
         found = entries.read(path)
@@ -50,6 +56,9 @@ class Disk:
                 shutil.rmtree(path)
             else:
                 entries.discard(path)
+
+    def _is_our_link(self, path: str) -> bool:
+        return path in self._known.files and self._known.files[path]["notes"]["kind"] == "link"
 
     def _is_disposable(self, path: str) -> bool:
         owned = self._known.files.get(path)

@@ -80,7 +80,7 @@ class Journal:
         self.files: dict[str, dict[str, Any]] = data.get("files", {})
         # unit: {role, was_active, was_enabled}
         self.services: dict[str, dict[str, Any]] = data.get("services", {})
-        # {role, verb, argument, failed}
+        # {role, verb, argument, failed, retry}
         self.owed: list[dict[str, Any]] = data.get("owed", [])
         self.made_folders: list[str] = data.get("made_folders", [])
 
@@ -121,8 +121,10 @@ class Journal:
         with open(self._original_path(owned["notes"]["path"]), "rb") as saved:
             return entries.Entry(kind, saved.read(), mode, uid, gid)
 
-    def owe(self, role: str, verb: str, argument: str, *, failed: bool = False) -> None:
-        debt = {"role": role, "verb": verb, "argument": argument, "failed": failed}
+    def owe(
+        self, role: str, verb: str, argument: str, *, failed: bool = False, parting: bool = False
+    ) -> None:
+        debt = {"role": role, "verb": verb, "argument": argument, "failed": failed, "retry": parting}
         if debt not in self.owed:
             self.owed.append(debt)
 

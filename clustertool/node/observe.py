@@ -51,7 +51,7 @@ def contents(wanted: list[tuple[str, str, str]]) -> list[str | None]:
 class _Observer:
     def __init__(self, bundle: list[WantedRole], only: list[str] | None) -> None:
         self.journal = known = journal.Journal()
-        self.disk = Disk(known)
+        self.disk = Disk(known, bundle)
         self.claimed = {file["key"] for role in bundle for file in role["files"]}
         self.listed = {unit for role in bundle for unit in role["services"]}
         self.later = {

@@ -188,7 +188,7 @@ SHAPES = {
 def test_a_path_can_change_its_kind_and_nothing_is_written_through_our_link(site, other):
     site.path("n001", "/etc/site/theirs").mkdir(0o700)
     site.path("n001", "/etc/site/theirs/b").write_text("precious")
-    for shape in ("link", other, "file"):
+    for shape in ("link", other, "link", other, "file"):
         site.role(f"files: {SHAPES[shape]}")
         site.deploy("n001")
     assert site.read_all("/etc/site/a")[0] == "x"

@@ -168,3 +168,14 @@ def test_a_corrected_command_is_run_though_its_file_is_in_place(site):
     site.role("files: {/etc/site/a: {content: a, run: touch /etc/site/ran}}")
     site.deploy("n001")
     assert site.path("n001", "/etc/site/ran").exists()
+
+
+def test_the_command_of_a_removed_file_is_tried_again(site):
+    site.role("files: {/etc/site/a: {content: a, run: test ! -e /etc/site/broken && echo x >>/etc/site/log}}")
+    site.deploy("n001")
+    site.path("n001", "/etc/site/broken").touch()
+    site.describe(roles=[])
+    site.deploy("n001", status=1)
+    site.path("n001", "/etc/site/broken").unlink()
+    site.deploy("n001")
+    assert site.read_all("/etc/site/log")[0] == "x\nx\n"

@@ -61,3 +61,11 @@ def test_a_guarded_role_that_fails_is_undone_at_once(site):
 def test_a_fix_in_a_guarded_role_is_guarded_too(site):
     site.role("files: {/etc/site/a: {content: a, guard: true}}\nchecks: {x: {command: 'false', fix: 'true'}}")
     assert "make sure: x  [guarded]" in site.run("plan", status=3).stdout
+
+
+def test_what_the_guard_could_not_undo_is_refused(site):
+    site.role("files: {/etc/site/keys/root: {content: key, guard: true}}")
+    site.deploy("n001")
+    site.role("files: {/etc/site/keys: {link: /etc/site/typo, guard: true}}")
+    assert "could not undo" in site.deploy("n001", status=1).stderr
+    assert site.read_all("/etc/site/keys/root")[0] == "key"

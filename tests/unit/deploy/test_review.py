@@ -23,8 +23,8 @@ def plan_of(cluster, request=None, names=None, memory=64000, slurm="24.11.5-4", 
     return Plan(cluster, request or Request(), [], {}, {}, observations, {}, Redactor([]))
 
 
-def record(slurm):
-    return Deploy(3, "", "", "", "", {}, "", None, None, None, "", slurm=slurm)
+def record(slurm, result="done"):
+    return Deploy(3, "", "", "", "", {}, "", None, None, None, "", slurm=slurm, result=result)
 
 
 def test_more_memory_than_a_node_reports_is_refused_when_first_declared(site):
@@ -91,11 +91,13 @@ def test_unsupported_jumps_are_refused(site, installed, wanted, said):
     assert bool(found) == bool(said)
 
 
-@pytest.mark.parametrize(("controller_has", "is_refused"), [("24.11", True), ("25.05", False)])
-def test_compute_nodes_are_not_upgraded_ahead_of_the_controller(site, controller_has, is_refused):
+@pytest.mark.parametrize(
+    ("last", "is_refused"), [(["24.11"], True), (["25.05", "failed"], True), (["25.05"], False)]
+)
+def test_compute_nodes_are_not_upgraded_ahead_of_the_controller(site, last, is_refused):
     roles = {"slurmd": [{"kind": "package", "subject": "slurmd=25.05.*"}]}
     plan = plan_of(site.load("slurm: {version: '25.05'}"), names=["n01"], roles=roles)
-    assert bool(list(slurm_version.refusals(plan, record(controller_has)))) == is_refused
+    assert bool(list(slurm_version.refusals(plan, record(*last)))) == is_refused
 
 
 def test_no_rollback_across_a_conversion(site):
