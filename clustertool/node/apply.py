@@ -67,9 +67,7 @@ class _Applier:
             from clustertool.node.guard import Guard
 
             if in_the_way := ", ".join(sorted(self.change.disk.obstacles)):
-                raise Failure(
-                    f"the guard could not undo a change of {in_the_way} to or from a directory: use a new path"
-                )
+                raise Failure(f"the guard could not undo a change of kind at {in_the_way}: use a new path")
             self.guard = Guard(self.change, self.units, self.journal.path, guard_script, guard_seconds)
 
     def commit(self, canary: bool) -> bool:
