@@ -3,7 +3,7 @@
 Measures what a plan does between nodes' answers: reading the file, rendering each bundle with real secrets,
 and packing each request. It contacts nothing.
 
-    python -m benchmarks.planning [--nodes 1000 10000 100000]
+    python -m benchmarks.planning [--nodes 1000 10000 30000]
 """
 
 import argparse
@@ -74,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--nodes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
+    parser.add_argument("--nodes", type=int, nargs="+", default=[1_000, 10_000, 30_000])
     parser.add_argument("--file", type=Path, help="measure this cluster file instead")
     options = parser.parse_args()
     if options.file:

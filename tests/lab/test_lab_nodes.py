@@ -202,7 +202,7 @@ def test_slurm_confines_jobs_with_cgroups(bare):
 
 def test_nodes_come_and_go_while_the_others_keep_running(bare):
     def change(file):
-        del file["nodes"]["sdb"]["addresses"]["login"]
+        file["nodes"]["sdb"]["addresses"]["login"] = "10.10.1.4"
         file["nodes"]["extra"] = {"addresses": {"login": "10.10.1.254"}}
 
     bare.ssh("login1", "touch /run/same-boot")
@@ -210,7 +210,8 @@ def test_nodes_come_and_go_while_the_others_keep_running(bare):
     with bare.edited(change):
         bare.up()
         assert bare.ssh("extra", "echo $SSH_CLIENT").stdout.split()[0] == "10.10.1.253"
-        assert bare.ssh("sdb", "test -e /root/same-disk && hostname -I").stdout.split() == ["10.10.16.3"]
+        addresses = bare.ssh("sdb", "test -e /root/same-disk && hostname -I").stdout.split()
+        assert addresses == ["10.10.1.4", "10.10.16.3"]
     assert "Removing extra" in bare.up().stderr
     bare.ssh("login1", "test -e /run/same-boot")
     assert "Starting" not in bare.up().stderr
