@@ -8,6 +8,7 @@
 - {stage: base, role: sshd, groups: [boot, sdb, eslogin, compute]}
 - {stage: base, role: admins_only, groups: [boot, sdb, compute], when: "'eslogin' not in node.groups"}
 
+- {stage: network, role: netboot, groups: [all], when: "node.boot != 'other'"}
 - {stage: network, role: interfaces, groups: [boot, sdb, eslogin, compute], when: node.interfaces}
 - {stage: network, role: neighbours, groups: [boot, sdb, eslogin, compute], when: network.neighbours > 128}
 - {stage: network, role: firewalld, groups: [boot, sdb, eslogin, compute], when: "node.os == 'el9'"}
@@ -18,9 +19,13 @@
 # Before Slurm, which needs the driver of a declared GPU.
 - {stage: software, role: software, groups: [boot, sdb, eslogin, compute], when: cluster.packages.install}
 
+- {stage: exports, role: nfs_server, groups: [all], when: "storage.applies('nfs_server', node.name, node.groups)"}
+- {stage: mounts, role: mounts, groups: [all], when: "storage.applies('mounts', node.name, node.groups)"}
+
 # Everything that a Slurm daemon reads lands here, on every node, before any of them restarts.
 - {stage: munge, role: munge, groups: [boot, sdb, eslogin, compute], when: slurm.controller}
 - {stage: munge, role: slurm_config, groups: [boot, sdb, eslogin, compute], when: slurm.controller}
+- {stage: munge, role: submit_filter, groups: [sdb], when: "policy.applies('submit_filter', node.name, node.groups)"}
 - {stage: munge, role: job_hooks, groups: [compute], when: slurm.controller}
 - {stage: munge, role: job_grace, groups: [compute], when: slurm.controller}
 - {stage: munge, role: job_ssh, groups: [compute], when: slurm.controller}
@@ -36,3 +41,10 @@
 - {stage: rest, role: slurm_commands, groups: [boot, sdb, eslogin, compute], when: slurm.controller and cluster.slurm.version}
 - {stage: rest, role: environment, groups: [eslogin, compute]}
 - {stage: rest, role: c3, groups: [boot, eslogin]}
+- {stage: rest, role: modules, groups: [all], when: "modules.applies('modules', node.name, node.groups)"}
+- {stage: rest, role: idev, groups: [eslogin, compute], when: "policy.applies('idev', node.name, node.groups)"}
+- {stage: rest, role: ibrun, groups: [eslogin, compute], when: "policy.applies('ibrun', node.name, node.groups)"}
+- {stage: rest, role: pbs_commands, groups: [eslogin, compute], when: "policy.applies('pbs_commands', node.name, node.groups)"}
+- {stage: rest, role: jails, groups: [all], when: "jails.applies('jails', node.name, node.groups)"}
+- {stage: rest, role: boot_services, groups: [boot], when: "booting.applies('boot_services', node.name, node.groups)"}
+- {stage: rest, role: kickstart, groups: [boot], when: "kickstart.applies('kickstart', node.name, node.groups)"}

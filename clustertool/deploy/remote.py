@@ -26,11 +26,18 @@ class Reply(NamedTuple):
     answered: bool = True
 
 
-@cache
-def _program() -> Program:
+def sources(package: str = "") -> dict[str, str]:
+    """The applier's modules by dotted name, and with them those of one package below clustertool.node."""
     folder = resources.PACKAGE / "node"
-    modules = {f"clustertool.node.{name}": (folder / f"{name}.py").read_text() for name in _MODULES.split()}
-    return Program(modules, "clustertool.node.serve:serve")
+    paths = {name: folder / f"{name}.py" for name in _MODULES.split()}
+    if package:
+        paths |= {f"{package}.{path.stem}": path for path in sorted((folder / package).glob("[!_]*.py"))}
+    return {f"clustertool.node.{name}": path.read_text() for name, path in paths.items()}
+
+
+@cache
+def _program(package: str) -> Program:
+    return Program(sources(package), "clustertool.node.serve:serve")
 
 
 def pack(value: Any) -> bytes:
@@ -45,10 +52,11 @@ def call(
     timeout: float | None = None,
 ) -> Iterator[Reply]:
     """Starts at once. `function` is "module.name"; it gets a node's own `arguments` and the `common` ones."""
-    module, name = function.split(".")
+    module, name = function.rsplit(".", 1)
     shared = pack((f"clustertool.node.{module}", name, common or {}))
     requests = {node: pack(own) for node, own in arguments.items()}
-    results = fleet.call(_program(), requests, shared=shared, timeout=timeout, sudo=True) if requests else ()
+    program = _program(module.rpartition(".")[0])
+    results = fleet.call(program, requests, shared=shared, timeout=timeout, sudo=True) if requests else ()
     return map(_reply, results)
 
 

@@ -11,6 +11,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from clustertool.model import sections
     from clustertool.model.problems import Problem
+    from clustertool.model.sections.disk import Disk
+    from clustertool.model.sections.environment import Environment
+    from clustertool.model.sections.images import Image
+    from clustertool.model.sections.jails import Jail
+    from clustertool.model.sections.lab import Lab
+    from clustertool.model.sections.slurm import Slurm
+    from clustertool.model.sections.storage import FileSystem
 
 BUILT_IN_GROUPS = ("boot", "sdb", "eslogin", "compute")
 DEFAULT_ACCOUNT = "default"
@@ -43,10 +50,19 @@ class Node:
     gpus: tuple[sections.Gpu, ...]
     switch: str | None
     bmc: sections.Bmc | None
-    image: str | None
+    boot: str  # ram, nfs or disk; other for a node that we don't boot
+    image: str | None  # NAME or NAME@ID; every node that we boot has one
+    kernel_args: tuple[str, ...]
+    disk: Disk | None
     interfaces: dict[str, sections.Interface]
     vars: dict[str, Any]
     entry: str
+    boot_network: str | None = None  # set for the nodes that we boot
+    is_container: bool = False  # a stand-in, which has no firmware and is given its file systems
+
+    @property
+    def image_name(self) -> str | None:
+        return self.image and self.image.partition("@")[0]
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -72,10 +88,13 @@ class Cluster:
     time: sections.Time
     packages: sections.Packages
     nat: sections.Nat
-    slurm: sections.Slurm
-    environment: sections.Environment
+    slurm: Slurm
+    environment: Environment
+    storage: dict[str, FileSystem]
+    images: dict[str, Image]
+    jails: dict[str, Jail]
     deploy: sections.Deploy
-    lab: sections.Lab
+    lab: Lab
     warnings: tuple[Problem, ...] = ()
     unrehearsed: tuple[str, ...] = ()
 
@@ -83,6 +102,11 @@ class Cluster:
     def keeper(self) -> str:
         """The node that holds the lock and the history."""
         return next(iter(self.groups["boot"] or self.nodes.values())).name
+
+    @property
+    def booted(self) -> list[Node]:
+        """The nodes that boot from the keeper."""
+        return [node for node in self.nodes.values() if node.boot != "other"]
 
     @property
     def state_dir(self) -> Path:

@@ -12,6 +12,7 @@ from clustertool.model.inheritance import INHERITED, MERGED_BY_KEY, origin
 from clustertool.model.load import Loaded
 
 _SECTIONS = ("ssh", "time", "packages", "nat", "slurm", "environment", "deploy", "lab")
+_TABLES = ("users", "user_groups", "storage", "images", "jails")
 _VALUE_WIDTH = 38
 
 
@@ -34,8 +35,10 @@ def as_data(loaded: Loaded, cluster: Cluster, nodes: list[Node]) -> dict[str, An
         "groups": {name: ranges.fold(node.name for node in found) for name, found in cluster.groups.items()},
         "roles": cluster.roles,
         "vars": cluster.vars,
-        "users": {name: user.model_dump() for name, user in cluster.users.items()},
-        "user_groups": {name: group.model_dump() for name, group in cluster.user_groups.items()},
+        **{
+            table: {name: each.model_dump() for name, each in getattr(cluster, table).items()}
+            for table in _TABLES
+        },
         **{name: getattr(cluster, name).model_dump() for name in _SECTIONS},
         "unrehearsed": cluster.unrehearsed,
     }
@@ -68,6 +71,7 @@ def _values(node: Node) -> dict[str, Any]:
         **{name: getattr(node, name) for name in INHERITED},
         "gpus": [gpu.model_dump() for gpu in node.gpus],
         "bmc": node.bmc.model_dump() if node.bmc else None,
+        "disk": node.disk.model_dump() if node.disk else None,
         "interfaces": {name: interface.model_dump() for name, interface in node.interfaces.items()},
     }
 
@@ -80,6 +84,9 @@ def _flat_values(node: Node) -> dict[str, str]:
         **{name: getattr(node, name) for name in INHERITED if name not in MERGED_BY_KEY},
         "memory": node.memory and f"{node.memory} MiB",
         "gpus": ", ".join(f"{gpu.type}:{gpu.count}" if gpu.type else str(gpu.count) for gpu in node.gpus),
+        "boot": node.boot != "other" and f"{node.boot}, on {node.boot_network}",
+        "kernel_args": " ".join(node.kernel_args),
+        "disk": node.disk and node.disk.model_dump_json(exclude_defaults=True),
         "bmc": node.bmc and f"{node.bmc.protocol} {node.bmc.address or ''}",
         **{
             f"interfaces.{name}": f"{each.type} {each.network or ''}"

@@ -29,6 +29,8 @@ def inherited_values(file: ClusterFile, key: str) -> dict[str, Any]:
             value = getattr(layer, name)
             if name in MERGED_BY_KEY and values[name]:
                 value = {**values[name], **value}
+            elif name == "kernel_args":
+                value = (*values[name], *value)
             elif name == "bmc" and values[name]:
                 value = values[name].model_copy(update={k: getattr(value, k) for k in value.model_fields_set})
             values[name] = value

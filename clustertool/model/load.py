@@ -9,12 +9,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clustertool.model import ranges
+from clustertool.model.booting import check_booting
 from clustertool.model.cluster import Cluster, group_nodes
+from clustertool.model.disks import check_disks
 from clustertool.model.document import read_yaml
+from clustertool.model.environment import check_environment
 from clustertool.model.files import SiteFiles
 from clustertool.model.hardware import check_hardware
+from clustertool.model.images import check_images
+from clustertool.model.jails import check_jails
 from clustertool.model.mac_table import Row
 from clustertool.model.nodes import NodeBuilder, count_nodes, too_many_nodes
+from clustertool.model.policy import check_policy
 from clustertool.model.problems import BadValueError, Place, Problems
 from clustertool.model.sections import ClusterFile
 from clustertool.model.selection import EVERY_NODE
@@ -22,8 +28,20 @@ from clustertool.model.shape import read_shape
 from clustertool.model.site import check_site
 from clustertool.model.slurm import check_accounts, resolve_partitions, resolve_switches
 from clustertool.model.source import Source
+from clustertool.model.storage import check_storage
 from clustertool.model.users import resolve_users
 from clustertool.model.wiring import check_wiring
+
+_CHECKS = (
+    check_site,
+    check_booting,
+    check_images,
+    check_disks,
+    check_storage,
+    check_environment,
+    check_policy,
+    check_jails,
+)
 
 
 class Loaded(NamedTuple):
@@ -98,12 +116,16 @@ def _resolve(path: Path, source: Source) -> Loaded:
         nat=file.nat,
         slurm=file.slurm.model_copy(update=slurm),
         environment=file.environment,
+        storage=file.storage,
+        images=file.images,
+        jails=file.jails,
         deploy=file.deploy,
         lab=file.lab,
     )
     check_hardware(source, file, builder.samples)
     check_wiring(source, cluster, builder.samples)
-    check_site(source, file, cluster, builder.samples)
+    for check in _CHECKS:
+        check(source, file, cluster, builder.samples)
     source.problems.raise_any()
     cluster = replace(cluster, warnings=tuple(source.problems.warnings))
     return Loaded(cluster, source, file, builder.macs.rows)

@@ -6,6 +6,7 @@ import re
 
 from clustertool.model import ranges
 from clustertool.model.addresses import AddressBook
+from clustertool.model.booting import find_boot_network
 from clustertool.model.cluster import Node
 from clustertool.model.inheritance import inherited_values, origin
 from clustertool.model.macs import MacBook
@@ -102,6 +103,9 @@ class NodeBuilder:
             path = origin(self.file, key, "bmc") or ()
             bmc_addresses = self.addresses.assign(path, None, bmc.address, names)
         main = self.compute_network if self.compute_network in columns else next(iter(columns), None)
+        if values["boot"] != "other":
+            values["image"] = values["image"] or (*entry.groups, "default")[0]
+            values["boot_network"] = find_boot_network(self.file, entry, self.compute_network)
         for index, name in enumerate(names):
             if bmc_addresses and index:
                 values["bmc"] = bmc.model_copy(update={"address": bmc_addresses[index]})

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from clustertool.model import ranges
 from clustertool.model.cluster import Cluster, Node, group_nodes
-from clustertool.model.sections import Slurm
+from clustertool.model.sections.slurm import Slurm
 
 # Up to this many nodes, every entry is rehearsed; beyond it, entries that look alike count as one range.
 SMALL_LAB = 16
@@ -85,6 +85,9 @@ def _stand_in(node: Node) -> Node:
         memory=None,
         gpus=(),
         bmc=None,
+        boot="other",
+        boot_network=None,
+        is_container=True,
         interfaces={},
     )
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from clustertool.model.problems import BadFileError, BadValueError, quoted, suggest
-from clustertool.model.sections import ClusterFile, Section
+from clustertool.model.sections import ClusterFile
+from clustertool.model.sections.base import Section
 from clustertool.model.source import KeyPath, Source
 
 if TYPE_CHECKING:

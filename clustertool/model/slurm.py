@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from clustertool.model import ranges
 from clustertool.model.cluster import DEFAULT_ACCOUNT, Node
 from clustertool.model.problems import BadValueError, quoted
-from clustertool.model.sections import Partition, Slurm
+from clustertool.model.sections.slurm import Partition, Slurm
 from clustertool.model.selection import select_names
 from clustertool.model.source import Source
 

@@ -199,6 +199,22 @@ NetworkName = Annotated[
     matching(HOST_LABEL, "a network name", "use letters, digits and -, since NODE-NETWORK is a host name"),
 ]
 Name = Annotated[str, matching(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}", "a valid name", _LETTERS)]
+ImageReference = Annotated[
+    str,
+    matching(
+        r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}(@[0-9a-f]{12})?",
+        "an image",
+        "write NAME, or NAME@ID with an ID from `clustertool image list`",
+    ),
+]
+KernelArgument = Annotated[
+    str,
+    matching(
+        r"(?!clustertool\.)[A-Za-z0-9_][A-Za-z0-9_.,:=+/@%*!\[\]-]{0,511}",
+        "a kernel argument",
+        "write it like console=ttyS0,115200, with no quotes, $, ; or #; clustertool.* are set for you",
+    ),
+]
 GroupName = Annotated[
     str, matching(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", "a group name", f"{_LETTERS}, starting with a letter")
 ]

@@ -23,7 +23,7 @@ T = TypeVar("T")
 Scope = dict[str, Any]
 # `name` is unique, so whatever reads it is rendered for each node.
 EACH_NODE = "name"
-_SHARED_BY_ENTRY = ("vars", "interfaces", "bmc", "gpus")
+_SHARED_BY_ENTRY = ("vars", "interfaces", "bmc", "disk", "gpus")
 
 
 @dataclass(frozen=True)

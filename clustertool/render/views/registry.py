@@ -4,18 +4,34 @@ from __future__ import annotations
 
 from clustertool.model.cluster import Cluster
 from clustertool.render.views import shell
+from clustertool.render.views.booting import BootView
+from clustertool.render.views.jails import JailsView
+from clustertool.render.views.kickstart import KickstartView
 from clustertool.render.views.links import links
+from clustertool.render.views.modules import ModulesView
+from clustertool.render.views.netboot import NetbootView
 from clustertool.render.views.network import NetworkView
 from clustertool.render.views.people import PeopleView
+from clustertool.render.views.policy import PolicyView
 from clustertool.render.views.slurm import Sizes, SlurmView
 from clustertool.render.views.software import SoftwareView
 from clustertool.render.views.ssh import SshView
+from clustertool.render.views.startup import StartupView
+from clustertool.render.views.storage import StorageView
 
 
 def views(cluster: Cluster, sizes: Sizes) -> dict[str, object]:
     network = NetworkView(cluster)
     return {
         "links": lambda node: links(cluster, node),
+        "booting": BootView(cluster),
+        "netboot": NetbootView(cluster),
+        "kickstart": KickstartView(cluster),
+        "storage": StorageView(cluster),
+        "startup": StartupView(cluster),
+        "modules": ModulesView(cluster),
+        "policy": PolicyView(cluster),
+        "jails": JailsView(cluster),
         "network": network,
         "people": PeopleView(cluster),
         "shell": shell,

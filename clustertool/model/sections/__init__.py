@@ -2,54 +2,25 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainValidator,
-    ValidationInfo,
-    WithJsonSchema,
-)
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from clustertool.model import values as v
 from clustertool.model.problems import BadValueError, quoted
+from clustertool.model.sections.base import NamedFile, Section, as_list, empty
+from clustertool.model.sections.disk import Disk
+from clustertool.model.sections.environment import Environment
+from clustertool.model.sections.images import Image
+from clustertool.model.sections.jails import Jail
+from clustertool.model.sections.lab import Lab
+from clustertool.model.sections.slurm import Slurm
+from clustertool.model.sections.storage import FileSystem
 
 OperatingSystem = Literal["debian13", "debian12", "el9"]
 BondMode = Literal[
     "active-backup", "802.3ad", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"
 ]
-
-
-class Section(BaseModel):
-    # Only the whole file's validator is ever built, which halves the start-up cost.
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-
-@dataclass(frozen=True)
-class Script:
-    """A file that cluster.yml names: its base name and its text."""
-
-    name: str
-    text: str
-
-
-def _read_script(path: object, info: ValidationInfo) -> Script:
-    if not isinstance(path, str) or not re.fullmatch(r"([^\0]*/)?[A-Za-z0-9_][A-Za-z0-9_.+-]*", path):
-        raise BadValueError(
-            f"{quoted(str(path))} is not a plain file name", "use letters, digits, -, _ and ."
-        )
-    assert info.context is not None
-    return Script(PurePath(path).name, info.context.read(path))
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value] if value else []
 
 
 def _gpu_fields(value: Any) -> Any:
@@ -62,20 +33,22 @@ def _gpu_fields(value: Any) -> Any:
 
 
 def _gpu_list(value: Any) -> Any:
-    return [] if value == "0" else _as_list(value)
+    return [] if value == "0" else as_list(value)
+
+
+def _words(value: Any) -> Any:
+    return value.split() if isinstance(value, str) else value
 
 
 def _bmc_fields(value: Any) -> Any:
     return {"address": value} if isinstance(value, str) else value
 
 
-NamedFile = Annotated[Script, PlainValidator(_read_script), WithJsonSchema({"type": "string"})]
-
-
 class NetworkEntry(Section):
-    """An IPv4 network. Subnets may not overlap."""
+    """An IPv4 network. Subnets may not overlap. `boot` lets nodes boot on it, as on the compute network."""
 
     subnet: v.Subnet
+    boot: bool | None = None
     gateway: v.Address | None = None
     mtu: v.Mtu | None = None
 
@@ -129,7 +102,10 @@ class NodeDefaults(Section):
     gpus: _Gpus = ()
     switch: v.Name | None = None
     bmc: Annotated[Bmc, BeforeValidator(_bmc_fields, json_schema_input_type=Bmc | str)] | None = None
-    image: v.Name | None = None
+    boot: Literal["ram", "nfs", "disk", "other"] = "other"
+    image: v.ImageReference | None = None
+    kernel_args: Annotated[tuple[v.KernelArgument, ...], BeforeValidator(_words, list[str] | str)] = ()
+    disk: Disk | None = None
     interfaces: dict[v.InterfaceName, Interface] = Field(default_factory=dict)
     vars: v.Variables = Field(default_factory=dict)
 
@@ -214,49 +190,6 @@ class Nat(Section):
     outbound: tuple[Outbound, ...] = ()
 
 
-class Partition(Section):
-    """A Slurm partition. `nodes` is a selection such as "@compute!@gpu"."""
-
-    # Selections in the file; node names once loaded.
-    nodes: Annotated[
-        tuple[v.Line, ...], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)
-    ] = ("@compute",)
-    default: bool = False
-    max_time: v.SlurmTime | None = None
-    settings: dict[v.SettingName, v.PartitionValue] = {}
-
-
-class Account(Section):
-    """A Slurm account."""
-
-    parent: v.AccountName | None = None
-    description: v.Description = ""
-    share: Annotated[int, Field(ge=0, le=2**31 - 2)] | None = None
-
-
-class Slurm(Section):
-    """Partitions, accounts, switches, job hooks, and raw settings for Slurm's three files."""
-
-    version: v.SlurmVersion | None = None
-    partitions: dict[v.Name, Partition] = {}
-    accounts: dict[v.AccountName, Account] = {}
-    switches: dict[v.Name, Annotated[tuple[v.Line, ...], BeforeValidator(_as_list, list[str] | str)]] = {}
-    prolog: tuple[NamedFile, ...] = ()
-    epilog: tuple[NamedFile, ...] = ()
-    grace: Annotated[int, Field(ge=0, le=3600)] = 10
-    settings: v.Settings = {}
-    cgroup_settings: v.Settings = {}
-    database_settings: v.Settings = {}
-
-
-class Environment(Section):
-    """What every shell on login and compute nodes starts with."""
-
-    variables: dict[v.Identifier, v.Line] = {}
-    aliases: dict[v.Name, v.Line] = {}
-    scripts: tuple[NamedFile, ...] = ()
-
-
 class Deploy(Section):
     """How nodes are reached and how many change at a time."""
 
@@ -264,16 +197,6 @@ class Deploy(Section):
     batch: v.Batch = 64
     connect_timeout: v.Seconds = 10
     confirm_timeout: v.Seconds = 60
-
-
-class Lab(Section):
-    """How much of the cluster the lab starts."""
-
-    nodes_per_range: v.Count = 2
-
-
-def _empty(section: type[Section]) -> Any:
-    return Field(default_factory=section.model_construct)
 
 
 class ClusterFile(Section):
@@ -289,11 +212,14 @@ class ClusterFile(Section):
     vars: v.Variables = {}
     users: dict[v.UnixName, User] = {}
     user_groups: dict[v.UnixName, UserGroup] = {}
-    ssh: Ssh = _empty(Ssh)
-    time: Time = _empty(Time)
-    packages: Packages = _empty(Packages)
-    nat: Nat = _empty(Nat)
-    slurm: Slurm = _empty(Slurm)
-    environment: Environment = _empty(Environment)
-    deploy: Deploy = _empty(Deploy)
-    lab: Lab = _empty(Lab)
+    ssh: Ssh = empty(Ssh)
+    time: Time = empty(Time)
+    packages: Packages = empty(Packages)
+    nat: Nat = empty(Nat)
+    slurm: Slurm = empty(Slurm)
+    environment: Environment = empty(Environment)
+    storage: dict[v.AbsolutePath, FileSystem] = {}
+    images: dict[v.Name, Image] = {}
+    jails: dict[v.Name, Jail] = {}
+    deploy: Deploy = empty(Deploy)
+    lab: Lab = empty(Lab)

@@ -1,0 +1,6 @@
+import click
+
+
+@click.command()
+def image() -> None:
+    raise NotImplementedError

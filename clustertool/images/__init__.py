@@ -1,0 +1,1 @@
+"""Root file systems for nodes and jails: built from packages and roles, named by their content."""

@@ -1,0 +1,1 @@
+"""Chroots in which staff build RPMs."""

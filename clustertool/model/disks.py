@@ -1,0 +1,11 @@
+"""Checks nodes' disk layouts."""
+
+from __future__ import annotations
+
+from clustertool.model.cluster import Cluster, Node
+from clustertool.model.sections import ClusterFile
+from clustertool.model.source import Source
+
+
+def check_disks(source: Source, file: ClusterFile, cluster: Cluster, samples: list[Node]) -> None:
+    pass

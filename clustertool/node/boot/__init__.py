@@ -1,0 +1,1 @@
+"""What runs on the boot node for the nodes that it boots."""

@@ -1,0 +1,13 @@
+"""What a node that we boot needs of its own."""
+
+from __future__ import annotations
+
+from clustertool.model.cluster import Cluster
+
+
+class NetbootView:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+
+    def applies(self, role: str, name: str, groups: tuple[str, ...]) -> bool:
+        return False

@@ -1,0 +1,13 @@
+"""Queue policy and the commands that users run jobs with."""
+
+from __future__ import annotations
+
+from clustertool.model.cluster import Cluster
+
+
+class PolicyView:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+
+    def applies(self, role: str, name: str, groups: tuple[str, ...]) -> bool:
+        return False
