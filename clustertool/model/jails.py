@@ -1,11 +1,95 @@
-"""Checks the jails."""
+"""Where each jail lives, what it copies, and whether it can be kept apart from production."""
 
 from __future__ import annotations
 
-from clustertool.model.cluster import Cluster, Node
+from pathlib import PurePosixPath
+
+from clustertool.model.cluster import ADMIN_GROUP, Cluster, Node
 from clustertool.model.sections import ClusterFile
-from clustertool.model.source import Source
+from clustertool.model.sections.jails import Jail
+from clustertool.model.source import KeyPath, Source
+from clustertool.model.users import SYSTEM_GROUPS
+
+APPS = "/opt/apps"
+_STATE = "/var/lib/clustertool"
+# A session makes these itself.
+_OWN_MOUNTS = (APPS, "/dev", "/proc", "/sys", "/run", "/tmp", "/var/tmp", "/etc/passwd", "/etc/group")
+
+
+def jail_node(cluster: Cluster, jail: Jail) -> str:
+    """The lab may have left the declared node out; the default one then stands in."""
+    if jail.node in cluster.nodes:
+        return jail.node
+    return next((node.name for node in cluster.groups["eslogin"]), cluster.keeper)
+
+
+def jail_nodes(cluster: Cluster) -> set[str]:
+    return {jail_node(cluster, jail) for jail in cluster.jails.values()}
+
+
+def jail_model(cluster: Cluster, jail: Jail) -> Node:
+    """The compute node whose image the jail copies."""
+    return cluster.nodes[jail.like] if jail.like in cluster.nodes else cluster.groups["compute"][0]
 
 
 def check_jails(source: Source, file: ClusterFile, cluster: Cluster, samples: list[Node]) -> None:
-    pass
+    groups = dict.fromkeys((*file.user_groups, *file.users, ADMIN_GROUP, *SYSTEM_GROUPS))
+    for name, jail in cluster.jails.items():
+        path = ("jails", name)
+        if jail.group not in groups and not source.is_dropped("user_groups", jail.group):
+            hint = "declare it under user_groups, unless the node has it from a directory service"
+            place = source.document.place(*path, "group")
+            source.problems.warn(place, f"there is no user group {jail.group}", hint)
+        if source.has_lost_nodes() or not cluster.nodes:
+            continue
+        named = {key: node for key, node in (("node", jail.node), ("like", jail.like)) if node}
+        known = [
+            source.check_reference((*path, key), "node", node, cluster.nodes, ("nodes",))
+            for key, node in named.items()
+        ]
+        if all(known):
+            _check_nodes(source, cluster, path, jail)
+            _check_binds(source, cluster, (*path, "binds"), jail)
+
+
+def _check_nodes(source: Source, cluster: Cluster, path: KeyPath, jail: Jail) -> None:
+    node = cluster.nodes[jail_node(cluster, jail)]
+    if node.boot in ("ram", "nfs"):
+        message = f"{node.name} has no disk, so it would lose the jail {path[1]} at every boot"
+        source.error(path, message, "name a node with a disk under `node`")
+    if not jail.like and not cluster.groups["compute"]:
+        source.error(path, "there is no compute node for the jail to copy", "name another under `like`")
+    elif (model := jail_model(cluster, jail)).arch != node.arch and {model.arch, node.arch} != {
+        None,
+        "x86_64",
+    }:
+        message = f"{node.name} can't run the programs of {model.name}, which has another architecture"
+        source.error(path, message, "name nodes of one architecture under `node` and `like`")
+    apps = cluster.storage.get(APPS)
+    if jail.publish and apps and apps.server != node.name:
+        groups = {"all", *node.groups}
+        if groups.isdisjoint(apps.writers if apps.read_only else (*apps.groups, *apps.writers)):
+            hint = f"add one of its groups to the `writers` of {APPS}, or give the jail `publish: false`"
+            source.error(path, f"{node.name} can't write to {APPS}, so it can't publish", hint)
+
+
+def _check_binds(source: Source, cluster: Cluster, path: KeyPath, jail: Jail) -> None:
+    apps = cluster.storage.get(APPS)
+    exported = apps.path if apps and apps.server == jail_node(cluster, jail) else None
+    seen = set()
+    for index, bind in enumerate(jail.binds):
+        origin = bind.source or bind.path
+        if any(_overlap(origin, each) for each in (APPS, exported or APPS)):
+            message = f"{origin} would connect the jail to the production {APPS}"
+            source.error((*path, index), message, f"each jail has a {APPS} of its own")
+        elif _overlap(origin, _STATE):
+            source.error((*path, index), f"{origin} would show the jail what is in {_STATE}")
+        elif taken := next((each for each in _OWN_MOUNTS if _overlap(bind.path, each)), None):
+            source.error((*path, index), f"the jail has a {taken} of its own", "choose another `path`")
+        elif bind.path in seen:
+            source.error((*path, index), f"{bind.path} is bound twice")
+        seen.add(bind.path)
+
+
+def _overlap(one: str, other: str) -> bool:
+    return PurePosixPath(one).is_relative_to(other) or PurePosixPath(other).is_relative_to(one)
