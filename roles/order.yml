@@ -19,8 +19,9 @@
 # Before Slurm, which needs the driver of a declared GPU.
 - {stage: software, role: software, groups: [boot, sdb, eslogin, compute], when: cluster.packages.install}
 
-- {stage: exports, role: nfs_server, groups: [all], when: "storage.applies('nfs_server', node.name, node.groups)"}
-- {stage: mounts, role: mounts, groups: [all], when: "storage.applies('mounts', node.name, node.groups)"}
+- {stage: exports, role: nfs_server, groups: [all], when: storage.is_server(node)}
+- {stage: mounts, role: mounts, groups: [all], when: storage.mounts(node.mounter)}
+- {stage: mounts, role: user_folders, groups: [all], when: cluster.users and storage.makes_folders(node.name)}
 
 # Everything that a Slurm daemon reads lands here, on every node, before any of them restarts.
 - {stage: munge, role: munge, groups: [boot, sdb, eslogin, compute], when: slurm.controller}

@@ -50,6 +50,9 @@ def _check_booted(source: Source, file: ClusterFile, cluster: Cluster, node: Nod
     if "sdb" in node.groups and node.boot != "disk":
         message = f"{node.entry} would lose Slurm's jobs and accounts at every boot"
         source.error(path, message, "give it `boot: disk` or `boot: other`")
+    if not cluster.has_role(node, "ssh_trust"):
+        hint = "add `roles: {GROUP: [hosts, ssh_trust, sshd]}` for a group of it"
+        source.error(path, f"{node.entry} would boot with no host key, and nobody could log in", hint)
     if node.arch not in _BOOTABLE:
         source.error(path, f"{node.arch} nodes can't be booted", "give them `boot: other`")
     if len(" ".join(node.kernel_args)) > KERNEL_ARGUMENT_BYTES:

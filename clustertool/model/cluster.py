@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from ipaddress import IPv4Network
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from clustertool.model import sections
@@ -30,6 +30,15 @@ class Network:
     subnet: IPv4Network
     gateway: str | None
     mtu: int | None
+
+
+class Mounter(NamedTuple):
+    """All that decides what a node mounts, so that alike nodes share one rendering."""
+
+    groups: tuple[str, ...]
+    networks: tuple[str, ...]
+    is_container: bool
+    serves: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +68,11 @@ class Node:
     entry: str
     boot_network: str | None = None  # set for the nodes that we boot
     is_container: bool = False  # a stand-in, which has no firmware and is given its file systems
+    serves: tuple[str, ...] = ()  # the mount points of the file systems that it exports
+
+    @property
+    def mounter(self) -> Mounter:
+        return Mounter(self.groups, tuple(self.addresses), self.is_container, self.serves)
 
     @property
     def image_name(self) -> str | None:
@@ -107,6 +121,11 @@ class Cluster:
     def booted(self) -> list[Node]:
         """The nodes that boot from the keeper."""
         return [node for node in self.nodes.values() if node.boot != "other"]
+
+    def has_role(self, node: Node, role: str) -> bool:
+        """For a role that each of the built-in groups brings."""
+        named = (role in self.roles.get(group, ()) for group in ("all", *node.groups))
+        return any(group in BUILT_IN_GROUPS for group in node.groups) or any(named)
 
     @property
     def state_dir(self) -> Path:

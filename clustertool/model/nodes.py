@@ -58,6 +58,9 @@ class NodeBuilder:
         self.nodes: dict[str, Node] = {}
         self.samples: list[Node] = []  # the first node of each entry, to check what all of them share
         self._entries: dict[str, str] = {}  # by lower-case name, as host names ignore case
+        self._served: dict[str | None, tuple[str, ...]] = {}
+        for point, each in file.storage.items():
+            self._served[each.server] = (*self._served.get(each.server, ()), point)
 
     def build(self) -> None:
         for key in self.file.nodes:
@@ -116,6 +119,7 @@ class NodeBuilder:
                 address=columns[main][index] if main else "",
                 mac=self.macs.mac(name),
                 entry=key,
+                serves=self._served.get(name, ()),
                 **values,
             )
             self.nodes.setdefault(name, node)

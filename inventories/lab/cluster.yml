@@ -19,6 +19,12 @@ nodes:
 roles:                                  # the site's own, from roles/ beside this file
   compute: [motd]
 
+storage:                                # NFS on hardware; the lab's containers share volumes
+  /home:     {server: boot}
+  /work:     {server: boot, variable: WORK}
+  /scratch:  {server: boot, variable: SCRATCH}
+  /opt/apps: {server: boot, read_only: true, writers: [eslogin]}
+
 users:
   user1:  {uid: 2001, accounts: [physics]}
   user2:  {uid: 2002, accounts: [chemistry]}

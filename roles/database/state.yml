@@ -15,3 +15,4 @@ services: {mariadb: running}
 checks:
   Slurm can open its accounting database:
     command: /usr/local/libexec/clustertool/slurm-database check
+    fix: /usr/local/libexec/clustertool/slurm-database create

@@ -1,7 +1,7 @@
 packages: [sudo, "{{ distro.packages }}", "{{ people.extra_shells }}"]
 files:
   /usr/local/libexec/clustertool/users: {source: users.py, mode: "0755"}
-  /etc/clustertool/users.json: {content: "{{ people.accounts_json }}"}
+  /etc/clustertool/users.json: {content: "{{ people.accounts_json(storage.shared_points(node.mounter)) }}"}
   /etc/sudoers.d/clustertool:
     content: "# Managed by clustertool. Declared users have no passwords.\n%{{ people.admin_group }} ALL=(ALL:ALL) NOPASSWD: ALL\n"
     mode: "0440"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from clustertool.model.cluster import ADMIN_GROUP, DEFAULT_ACCOUNT, Cluster
@@ -18,6 +18,7 @@ class PeopleView:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self.admin_groups = [self.admin_group, "sudo", "wheel"]
+        self.accounts_json = cache(self._accounts_json)
 
     def admin_logins(self, first_deploy: str) -> list[str]:
         return list(dict.fromkeys(filter(None, ["root", self._cluster.deploy.user, first_deploy])))
@@ -35,8 +36,7 @@ class PeopleView:
             if user.keys
         ]
 
-    @cached_property
-    def accounts_json(self) -> str:
+    def _accounts_json(self, shared_points: tuple[str, ...]) -> str:
         groups: dict[str, int | None] = {name: each.gid for name, each in self._cluster.user_groups.items()}
         shared = set(groups.values())
         groups |= {name: user.gid for name, user in self._cluster.users.items() if user.gid not in shared}
@@ -52,7 +52,8 @@ class PeopleView:
             }
             for name, user in self._cluster.users.items()
         }
-        return _one_entry_a_line({"groups": groups, "users": users})
+        points = {"shared": dict.fromkeys(shared_points, True)} if shared_points else {}
+        return _one_entry_a_line({"groups": groups, "users": users, **points})
 
     def associations_json(self, cluster_name: str) -> str:
         declared = self._cluster.slurm.accounts

@@ -1,7 +1,8 @@
 #!/usr/bin/python3 -IS
-"""Usage: users validate|check|apply FILE
+"""Usage: users validate|check|apply|check-folders|make-folders FILE
 
 Makes a node's users and groups match FILE. A user who leaves it is expired, never deleted.
+The last two actions take a list of folders on shared file systems.
 """
 
 from __future__ import annotations
@@ -42,26 +43,32 @@ def run(*command: str) -> None:
         sys.exit(f"{command[0]} failed for {command[-1]}")
 
 
-def make_home(user: User) -> None:
+def make_folder(path: str, uid: int, gid: int, is_home: bool) -> None:
     """Built aside and renamed, so that nodes racing on a shared file system never see half a home."""
     import shutil
     import tempfile
 
-    parent = os.path.dirname(user["home"])
+    parent = os.path.dirname(path)
     os.makedirs(parent, exist_ok=True)
     aside = tempfile.mkdtemp(prefix=".new-home-", dir=parent)
     try:
-        shutil.copytree("/etc/skel", aside, symlinks=True, dirs_exist_ok=True)
+        if is_home:
+            shutil.copytree("/etc/skel", aside, symlinks=True, dirs_exist_ok=True)
         os.chmod(aside, 0o700)
-        run("chown", "-hR", f"{user['uid']}:{user['gid']}", aside)
-        os.rename(aside, user["home"])
+        run("chown", "-hR", f"{uid}:{gid}", aside)
+        os.rename(aside, path)
     except OSError:
-        if not os.path.isdir(user["home"]):
+        if not os.path.isdir(path):
             raise
     finally:
         shutil.rmtree(aside, ignore_errors=True)
     if os.path.exists("/sys/fs/selinux/enforce"):
-        run("restorecon", "-R", user["home"])
+        run("restorecon", "-R", path)
+
+
+def folder_steps(path: str, uid: int, gid: int, is_home: bool) -> Iterator[Step]:
+    if not os.path.lexists(path):
+        yield f"make {path}", partial(make_folder, path, uid, gid, is_home)
 
 
 class Accounts:
@@ -70,6 +77,7 @@ class Accounts:
             wanted = json.load(file)
         self.users: dict[str, User] = wanted["users"]
         self.groups: dict[str, int | None] = wanted["groups"]
+        self.shared = tuple(f"{point}/" for point in wanted.get("shared", ()))
         self.passwd, self.shadow, self.group = map(read_table, ("/etc/passwd", "/etc/shadow", "/etc/group"))
         self.managed: dict[str, list[str]] = {}
         if os.path.exists(LEDGER):
@@ -148,8 +156,8 @@ class Accounts:
             # Subordinate IDs would differ from node to node.
             options += [f"--uid={user['uid']}", "--no-create-home", "--no-log-init", "-KSUB_UID_COUNT=0"]
             yield f"add {name}", partial(run, "useradd", *options, "-KSUB_GID_COUNT=0", name)
-        if not os.path.lexists(user["home"]):
-            yield f"make {user['home']}", partial(make_home, user)
+        if not user["home"].startswith(self.shared):
+            yield from folder_steps(user["home"], user["uid"], user["gid"], is_home=True)
 
     def _membership_steps(self) -> Iterator[Step]:
         wanted = {(group, name) for name, user in self.users.items() for group in user["groups"]}
@@ -181,17 +189,22 @@ class Accounts:
 
 def main(action: str, path: str) -> int:
     os.umask(0o022)
-    accounts = Accounts(path)
-    if conflicts := list(accounts.conflicts()):
-        print("\n".join(conflicts), file=sys.stdout if action == "check" else sys.stderr)
-        return 1
-    steps = [] if action == "validate" else list(accounts.steps())
+    is_check = action.startswith("check")
+    if action.endswith("-folders"):
+        with open(path, encoding="utf-8") as file:
+            steps = [step for folder in json.load(file) for step in folder_steps(**folder)]
+    else:
+        accounts = Accounts(path)
+        if conflicts := list(accounts.conflicts()):
+            print("\n".join(conflicts), file=sys.stdout if is_check else sys.stderr)
+            return 1
+        steps = [] if action == "validate" else list(accounts.steps())
     for description, perform in steps:
-        if action == "apply":
-            perform()
-        else:
+        if is_check:
             print(description)
-    return int(action == "check" and bool(steps))
+        else:
+            perform()
+    return int(is_check and bool(steps))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+packages: [nfs-utils]
