@@ -4,19 +4,31 @@ from __future__ import annotations
 
 from functools import cache
 
-from clustertool.deploy.remote import pack
+from clustertool import resources
+from clustertool.deploy.remote import pack, sources
 from clustertool.node.wire import WantedFile, WantedRole
-from clustertool.render.state import File, RoleState
+from clustertool.render.state import Bundle, File, RoleState
+
+_OFFLINE_START = """\
+import marshal, sys
+modules, roles, contents = marshal.loads(sys.stdin.buffer.read())
+helper = {"__name__": "helper"}
+exec(modules["clustertool.node.helper"], helper)
+sys.meta_path.insert(0, helper["Importer"](modules))
+from clustertool.node import codec, offline
+sys.stdout.buffer.write(codec.dumps(offline.apply(roles, contents, "", validate=False)))
+"""
 
 
 class Packer:
     """Packs what nodes share only once. No content goes with it, only digests."""
 
     def __init__(self) -> None:
+        self.role = cache(self._role)
         self.packed = cache(lambda role: pack(self.role(role)))
-        self._file = cache(_file)
+        self._file = cache(wanted_file)
 
-    def role(self, role: RoleState) -> WantedRole:
+    def _role(self, role: RoleState) -> WantedRole:
         return {
             "name": role.name,
             "packages": list(role.packages),
@@ -27,7 +39,21 @@ class Packer:
         }
 
 
-def _file(file: File, role: str) -> WantedFile:
+def offline_call(bundle: Bundle) -> tuple[list[str], bytes]:
+    """A command, and its input, that apply a bundle to the root that they run in, with no systemd running.
+
+    It prints, as JSON, the roles that it has left for the node's boot, each with the cause.
+    """
+    modules = sources() | {
+        f"clustertool.node.{name}": (resources.PACKAGE / "node" / f"{name}.py").read_text()
+        for name in ("helper", "offline", "orders")
+    }
+    contents = {file.digest: file.content for role in bundle for file in role.files}
+    request = (modules, list(map(Packer().role, bundle)), contents)
+    return ["python3", "-IS", "-c", _OFFLINE_START], pack(request)
+
+
+def wanted_file(file: File, role: str) -> WantedFile:
     return {
         "key": file.key(role),
         "path": file.path,

@@ -19,8 +19,7 @@ from clustertool.deploy.rollout import Rollout, Stage
 from clustertool.deploy.steps import Step, steps_of, waves
 from clustertool.fanout.fleet import Fleet
 from clustertool.model.ranges import fold
-from clustertool.node.wire import Difference, RoleOrder
-from clustertool.render.state import Bundle, RoleState
+from clustertool.node.orders import order_for
 
 Play = dict[str, Any]
 
@@ -103,37 +102,10 @@ def _in_waves(plan: Plan, play: Play, what: str) -> Play:
 
 
 def _stage(plan: Plan, step: Step, packer: Packer) -> Stage:
-    orders = {
-        name: [_order(plan.bundles[name], role, plan.observations[name]["roles"], packer) for role in roles]
-        for name, roles in step.work.items()
-    }
+    orders = {}
+    for name, roles in step.work.items():
+        bundle, found = plan.bundles[name], plan.observations[name]["roles"]
+        wanted = [packer.role(role) for role in bundle]
+        contents = {file.digest: file.content for role in bundle if role.name in roles for file in role.files}
+        orders[name] = [order_for(role, wanted, found, contents) for role in roles]
     return Stage(step.stage, waves(plan.cluster, list(step.work)), orders)
-
-
-def _order(bundle: Bundle, name: str, found: dict[str, list[Difference]], packer: Packer) -> RoleOrder:
-    """Carries the content of just the files that the plan showed."""
-    differences = found[name]
-    index = next((index for index, role in enumerate(bundle) if role.name == name), -1)
-    role = bundle[index] if index >= 0 else RoleState(name)
-    subjects = {
-        kind: [each["subject"] for each in differences if each["kind"] == kind]
-        for kind in ("file", "removal", "retired")
-    }
-    differing = set(subjects["file"])
-    return {
-        "role": packer.role(role),
-        "contents": {key: file.content for file in role.files if (key := file.key(name)) in differing},
-        "guarded": any(each.get("guard") for each in differences),
-        "leaving": subjects["removal"],
-        "retiring": subjects["retired"],
-        "mended_later": {
-            unit: later.name
-            for later in bundle[index + 1 :]
-            if role.services and later.name in found
-            for file in later.files
-            for _, unit in file.actions
-            if unit in role.services
-            and any(each["subject"] == file.key(later.name) for each in found[later.name])
-        },
-        "deferred": [unit for later in bundle[index + 1 :] for unit in later.services],
-    }

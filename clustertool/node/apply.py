@@ -31,7 +31,7 @@ def apply(orders: list[RoleOrder], name: str, canary: bool, guard_script: str, g
     outcome: Outcome = {"done": [], "unfinished": []}
     with journal.Lock(create=True):
         for order in orders:
-            applier = _Applier(order, name)
+            applier = Applier(order, name)
             try:
                 applier.prepare(guard_script, guard_seconds)
                 if not applier.commit(canary):
@@ -49,12 +49,13 @@ def apply(orders: list[RoleOrder], name: str, canary: bool, guard_script: str, g
     return outcome
 
 
-class _Applier:
+class Applier:
     def __init__(self, order: RoleOrder, node: str) -> None:
         self.order = order
         self.role = order["role"]
         self.journal = journal.Journal()
         self.journal.deployed_as = node
+        self.journal.serial = max(self.journal.serial, order["serial"])
         self.guard: Guard | None = None
         self.started: list[str] = []
 
@@ -62,7 +63,7 @@ class _Applier:
         self.change = Change(self.order, self.journal)
         self.change.validate()
         self.retiring = [name for name in self.order["retiring"] if name in self.journal.services]
-        self.units = units.inspect([*self.role["services"], *self.retiring])
+        self.units = self._inspect([*self.role["services"], *self.retiring])
         if self.order["guarded"]:
             from clustertool.node.guard import Guard
 
@@ -89,6 +90,9 @@ class _Applier:
                 raise units.failure(name, f"{name} stopped right after it was started", [])
         return finished
 
+    def _inspect(self, names: list[str]) -> dict[str, units.Unit]:
+        return units.inspect(names)
+
     def _record(self) -> None:
         known, name = self.journal, self.role["name"]
         for file in self.role["files"]:
@@ -112,8 +116,7 @@ class _Applier:
         """Before the files go, since stopping a unit may need them."""
         for name in self.retiring:
             owned = self.journal.services[name]
-            for verb in self.units[name].steps_back(owned["was_active"], owned["was_enabled"]):
-                units.control(verb, name)
+            self._control(self.units[name].steps_back(owned["was_active"], owned["was_enabled"]), name)
             del self.journal.services[name]
 
     def _replace_files(self) -> None:

@@ -76,16 +76,18 @@ class Journal:
         if data["format"] > FORMAT:
             raise Failure(f"{self.path} was written by a later clustertool")
         self.deployed_as: str = data.get("deployed_as", "")
+        # Of the newest identity on the boot node that this node is known not to be behind.
+        self.serial: int = data.get("serial", 0)
         # key: {notes, original}, where original is None or [kind, mode, uid, gid]
         self.files: dict[str, dict[str, Any]] = data.get("files", {})
-        # unit: {role, was_active, was_enabled}
+        # unit: {role, was_active, was_enabled}, and `offline`: its last state given with no systemd
         self.services: dict[str, dict[str, Any]] = data.get("services", {})
         # {role, verb, argument, failed, retry}
         self.owed: list[dict[str, Any]] = data.get("owed", [])
         self.made_folders: list[str] = data.get("made_folders", [])
 
     def save(self) -> None:
-        names = ("deployed_as", "files", "services", "owed", "made_folders")
+        names = ("deployed_as", "serial", "files", "services", "owed", "made_folders")
         data = codec.dumps({"format": FORMAT, **{name: getattr(self, name) for name in names}})
         if data != self._saved:
             entries.write_private(self.path, data)

@@ -22,15 +22,15 @@ def observe(bundle: list[bytes], only: list[str] | None) -> Observation:
     """`bundle` is all of the node's roles, to tell what is leaving from what is not asked about."""
     roles: list[WantedRole] = [marshal.loads(role) for role in bundle]
     with journal.Lock(create=False):
-        observer = _Observer(roles, only)
-        found = {role["name"]: list(observer.differences(role)) for role in observer.roles}
+        observer = Observer(roles, only)
+        found = observer.all_differences()
         kept = os.listdir(journal.HOME) if os.path.isdir(journal.HOME) else []
         return {
             "facts": machine.facts(),
             "deployed_as": observer.journal.deployed_as,
             "unconfirmed": [f"{journal.HOME}/{name}" for name in kept if name.startswith("guard-")],
             "versions": observer.versions,
-            "roles": {name: differences for name, differences in found.items() if differences},
+            "roles": found,
         }
 
 
@@ -48,7 +48,7 @@ def contents(wanted: list[tuple[str, str, str]]) -> list[str | None]:
     return texts
 
 
-class _Observer:
+class Observer:
     def __init__(self, bundle: list[WantedRole], only: list[str] | None) -> None:
         self.journal = known = journal.Journal()
         self.disk = Disk(known, bundle)
@@ -65,7 +65,14 @@ class _Observer:
         names = {package.split("=")[0] for role in self.roles for package in role["packages"]}
         self.versions = machine.installed_versions(sorted({name.removesuffix("-") for name in names}))
         self.provided = machine.provided([name for name in names - self.versions.keys() if name[-1] != "-"])
-        self.units = units.inspect(sorted(self.listed | set(known.services)))
+        self.units = self._inspect(sorted(self.listed | set(known.services)))
+
+    def _inspect(self, names: list[str]) -> dict[str, units.Unit]:
+        return units.inspect(names)
+
+    def all_differences(self) -> dict[str, list[Difference]]:
+        found = {role["name"]: list(self.differences(role)) for role in self.roles}
+        return {name: differences for name, differences in found.items() if differences}
 
     def differences(self, role: WantedRole) -> Iterator[Difference]:
         yield from self._packages(role)

@@ -72,6 +72,7 @@ class RoleOrder(TypedDict):
     retiring: list[str]
     mended_later: dict[str, str]  # by unit: a later role that changes its files, and may get it started
     deferred: list[str]  # units that a later role restarts
+    serial: int  # no identity up to this one may replace what the order brings
 
 
 class Outcome(TypedDict, total=False):
