@@ -6,6 +6,7 @@ from pathlib import Path
 
 from clustertool.errors import UsageError
 from clustertool.lab.recipe import digest
+from clustertool.lab.storage import Mount, mounts_of, serves_nfs
 from clustertool.model.cluster import Cluster, Network, Node
 
 RUN = Path("/run")
@@ -40,6 +41,10 @@ class Place:
     def home_volume(self) -> str:
         return f"clustertool-{self.id}.home"
 
+    @property
+    def storage_volume(self) -> str:
+        return f"clustertool-{self.id}.storage"
+
     def namespace(self, node: str) -> Path:
         return self.runtime / f"node.{node}.net"
 
@@ -62,6 +67,8 @@ class StandIn:
     links: tuple[Link, ...]
     ssh_address: str
     jump: str | None
+    mounts: tuple[Mount, ...]
+    serves_nfs: bool
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,15 @@ def lay_out(cluster: Cluster) -> Layout:
         jump = _jump_host(cluster, node, network)
         if jump is None:
             entered.add(network)
-        nodes[node.name] = StandIn(node.name, node.os, _links(cluster, node), node.addresses[network], jump)
+        nodes[node.name] = StandIn(
+            node.name,
+            node.os,
+            _links(cluster, node),
+            node.addresses[network],
+            jump,
+            mounts_of(cluster, node),
+            serves_nfs(cluster, node),
+        )
     taken = {address for node in cluster.nodes.values() for address in node.addresses.values()}
     return Layout(nodes, {name: _spare_address(cluster.networks[name], taken) for name in sorted(entered)})
 

@@ -43,7 +43,7 @@ def up(cluster: Cluster, packages: Mapping[str, Collection[str]], report: Report
             repository.update(packages.get(name, ()), cluster.home / "packages", report)
         key = access.ensure_keys(place, layout)
         # A container made with another key (the state was deleted) could not be logged in to.
-        builds = {node.name: digest(node.os, key) for node in layout.nodes.values()}
+        builds = {node.name: digest(node.os, key, nodes.CAPABILITIES) for node in layout.nodes.values()}
         kept = _remove_unwanted(place, builds, report)
         new = [node for node in layout.nodes.values() if node.name not in kept]
         images = {
@@ -54,6 +54,7 @@ def up(cluster: Cluster, packages: Mapping[str, Collection[str]], report: Report
         access.write_ssh_config(place, layout)
         if new:
             podman.ensure_volume(place.home_volume)
+            podman.ensure_volume(place.storage_volume)
         for node in new:
             nodes.create(place, node, images[node.os], repositories[node.os], builds[node.name])
         stopped = [node for node in layout.nodes.values() if not _is_ready(place, node, kept)]
@@ -81,6 +82,7 @@ def _remove(place: Place, report: Report) -> None:
         if shutil.which("podman"):
             podman.remove(*(container.name for container in podman.containers_of(place.id)))
             podman.remove_volume(place.home_volume)
+            podman.remove_volume(place.storage_volume)
             podman.remove_cgroups(place.id)
         network.tear_down(place)
         if place.state.exists():

@@ -1,17 +1,22 @@
 """One stand-in node: a container that boots systemd."""
 
+from pathlib import Path
+
 from clustertool.errors import ClustertoolError
 from clustertool.lab import network
 from clustertool.lab.host import read_if_present, write_if_changed
 from clustertool.lab.layout import Place, StandIn
 from clustertool.lab.podman import MOST_PROCESSES, common_options, podman, remove
 from clustertool.lab.repository import Repository
+from clustertool.lab.storage import HOME_FOLDER
 
 NODE_LABEL = "clustertool.node"
 BUILD_LABEL = "clustertool.build"
 # The network's for routes and nftables; SYS_ADMIN for systemd's mounts and cgroups; SYS_NICE for Slurm's
 # task/affinity; AUDIT_WRITE for sshd's terminals and sudo; SYS_PTRACE to see other users' sockets in /proc.
-CAPABILITIES = "NET_ADMIN,NET_RAW,SYS_ADMIN,SYS_NICE,SYS_CHROOT,SYS_PTRACE,AUDIT_WRITE"
+# START_SCRIPT takes DAC_READ_SEARCH away again from all but NFS servers.
+CAPABILITIES = "NET_ADMIN,NET_RAW,SYS_ADMIN,SYS_NICE,SYS_CHROOT,SYS_PTRACE,AUDIT_WRITE,DAC_READ_SEARCH"
+START_SCRIPT = Path(__file__).with_name("start-container.sh")
 SHUTDOWN_SECONDS = 30
 # Units other than sshd may be waiting for nodes that are not up yet, so they get only a while.
 AWAIT_SSHD = """
@@ -37,32 +42,49 @@ def create(place: Place, node: StandIn, image: str, repository: Repository, buil
         "--security-opt=apparmor=unconfined",
         f"--pids-limit={MOST_PROCESSES}",
         *("--tmpfs=/run:exec,mode=755", "--tmpfs=/run/lock:mode=1777"),
-        f"--volume={place.home_volume}:/home",
+        f"--volume={place.storage_volume}:/.lab/storage",
+        f"--volume={place.home_volume}:/.lab/storage/{HOME_FOLDER}",
         f"--volume={place.state_link}/nodes/{node.name}:/.lab/node:ro",
         *repository.volumes,
-        *(image, "/usr/local/sbin/lab-init"),
+        *(image, "/bin/sh", f"/.lab/node/{START_SCRIPT.name}", "/usr/local/sbin/lab-init"),
     )
 
 
 def is_wired_as(place: Place, node: StandIn) -> bool:
-    """Whether the node finished booting with these very links."""
-    return read_if_present(place.runtime / f"{node.name}.booted") == repr(node.links)
+    """Whether the node finished booting with these very links and file systems."""
+    return read_if_present(place.runtime / f"{node.name}.booted") == _wiring(node)
 
 
 def boot(place: Place, node: StandIn) -> None:
     """Shuts the node down first if it is running."""
     container = place.container(node.name)
     _shut_down(place, node.name)
+    _write_start_files(place, node)
     network.plug_in(place, node)
     podman("start", container)
     _wait_for_systemd(place, node)
-    write_if_changed(place.runtime / f"{node.name}.booted", repr(node.links))
+    write_if_changed(place.runtime / f"{node.name}.booted", _wiring(node))
 
 
 def destroy(place: Place, name: str) -> None:
     (place.runtime / f"{name}.booted").unlink(missing_ok=True)
     remove(place.container(name))
     network.unplug(place, name)
+
+
+def _wiring(node: StandIn) -> str:
+    return repr((node.links, node.mounts, node.serves_nfs))
+
+
+def _write_start_files(place: Place, node: StandIn) -> None:
+    folder = place.state / "nodes" / node.name
+    write_if_changed(folder / START_SCRIPT.name, START_SCRIPT.read_text("utf-8"))
+    lines = (f"{each.folder} {'rw' if each.writable else 'ro'} {each.path}\n" for each in node.mounts)
+    write_if_changed(folder / "mounts", "".join(lines))
+    if node.serves_nfs:
+        (folder / "serves-nfs").touch()
+    else:
+        (folder / "serves-nfs").unlink(missing_ok=True)
 
 
 def _shut_down(place: Place, name: str) -> None:
