@@ -2,8 +2,90 @@
 
 from __future__ import annotations
 
-from clustertool.model.sections.base import Section
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from clustertool.model import values as v
+from clustertool.model.problems import BadValueError, quoted
+from clustertool.model.sections.base import Section, as_list
+
+REST = "rest"
+SWAP = "swap"
+_MIB_PER_UNIT = {"m": 1, "g": 2**10, "t": 2**20}
+
+
+def _parse_size(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?([mgt])(?:i?b)?", text.lower())
+    if not match or (mebibytes := int(float(match[1]) * _MIB_PER_UNIT[match[2]])) < 1:
+        raise BadValueError(f"{quoted(text)} is not a size", "give a unit: 512M, 40G, 1.5T")
+    return mebibytes
+
+
+def _parse_share(text: str) -> int | None:
+    try:
+        return None if text.lower() == REST else _parse_size(text)
+    except BadValueError as error:
+        raise BadValueError(error.message, f"{error.hint}; or write {REST}") from None
+
+
+def _partition_fields(value: Any) -> Any:
+    return {"size": value} if isinstance(value, str) else value
+
+
+def _disk_fields(value: Any) -> Any:
+    return {"path": value} if isinstance(value, str) and value else value
+
+
+_Size = Annotated[int, v.parsed(_parse_size)]
+_Device = Annotated[
+    str,
+    v.matching(
+        r"/dev(/[A-Za-z0-9][A-Za-z0-9_.:+=@#-]*)+",
+        "a device",
+        "write it like /dev/disk/by-path/pci-0000:00:17.0-ata-1",
+    ),
+]
+_Label = Annotated[str, v.matching(r"[!-~]([ -~]{0,126}[!-~])?", "what lsblk shows", "use plain ASCII")]
+_Place = Annotated[
+    str,
+    v.matching(
+        rf"/|{SWAP}|(/[A-Za-z0-9_+@][A-Za-z0-9_.+@-]*)+",
+        "a mount point",
+        f"write /, a plain absolute path with no final /, or {SWAP}",
+    ),
+]
+_Option = Annotated[
+    str,
+    v.matching(r"[A-Za-z0-9_][A-Za-z0-9_.:=+/-]*", "a mount option", "give one an item: [nosuid, nodev]"),
+]
+
+
+class Partition(Section):
+    """A partition; a size alone is a short form. `rest` is what the others leave."""
+
+    size: Annotated[int | None, v.parsed(_parse_share)] = None  # MiB; None for the rest
+    type: Literal["ext4", "xfs"] = "ext4"
+    options: Annotated[tuple[_Option, ...], BeforeValidator(as_list, list[str] | str), v.Distinct] = ()
 
 
 class Disk(Section):
-    """Which disk a node with `boot: disk` is installed to, and its layout."""
+    """Which disk a node is installed to, and its layout. Exactly one disk must fit all that is given."""
+
+    path: _Device | None = None
+    serial: _Label | None = None
+    wwn: _Label | None = None
+    model: _Label | None = None
+    transport: Literal["nvme", "sata", "sas", "virtio", "usb", "fc", "iscsi"] | None = None
+    rotational: bool | None = None
+    min_size: _Size | None = None
+    max_size: _Size | None = None
+    layout: dict[_Place, Annotated[Partition, BeforeValidator(_partition_fields, Partition | str)]] = {}
+
+    def layout_only(self) -> Disk:
+        """For a stand-in, whose disk is not the hardware's."""
+        return Disk.model_construct(layout=self.layout)
+
+
+DiskKey = Annotated[Disk, BeforeValidator(_disk_fields, Disk | str)]

@@ -1,0 +1,1 @@
+"""Installs the running image onto a disk."""
