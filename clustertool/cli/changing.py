@@ -60,7 +60,8 @@ def run_deploy(cluster: Cluster, request: Request, yes: bool, full: bool, as_jso
             return
         if not sys.stdin.isatty():
             raise UsageError("there is no terminal to ask on, so nothing was changed", "add --yes")
-        count = f"{len(plan.busy)} node{'s' * (len(plan.busy) != 1)}"
+        touched = len({*plan.busy, *plan.boot.starts, *[cluster.keeper] * bool(plan.boot)})
+        count = f"{touched} node{'s' * (touched != 1)}"
         if not click.confirm(f"Change {count} of {cluster.name} ({cluster.target})?", err=True):
             raise ClustertoolError("Declined; nothing was changed.")
 
@@ -79,12 +80,16 @@ def run_deploy(cluster: Cluster, request: Request, yes: bool, full: bool, as_jso
             [f"Deploy {result.number} stopped there. Mend the cause, and {again}."],
             err=True,
         )
-    elif result.plan.busy:
+    elif result.plan.has_work:
         echo([f"Deploy {result.number} done in {time.monotonic() - started:.1f} s."], err=as_json)
     else:
         echo(
             ["Nothing to change" + " on the nodes that answered" * bool(result.plan.unknown) + "."],
             err=as_json,
+        )
+    if result.plan.pending and not failures:
+        echo(
+            ["Pending nodes configure themselves as they boot; `clustertool status` follows them."], err=True
         )
     return {**report, "number": result.number, "failures": failures, "succeeded": result.succeeded}
 

@@ -35,4 +35,8 @@ def plan(file: str | None, lab: bool, full: bool, as_json: bool, **scope: Any) -
     if not as_json:
         echo(plan_lines(report, full))
     echo([f"Deploy would refuse: {refusal}" for refusal in found.refusals], err=True)
-    finish(report, as_json, 1 if found.unknown or found.refusals else FOUND_CHANGES * bool(found.drifted))
+    finish(
+        report,
+        as_json,
+        1 if found.unknown or found.refusals else FOUND_CHANGES * bool(found.drifted or found.boot),
+    )

@@ -12,6 +12,11 @@ import click
 JOBS_SHOWN = 10
 TREE_FILES = 8
 _ADD, _CHANGE, _REMOVE = ("+", "green"), ("~", "yellow"), ("-", "red")
+_BOOT_WORK = {
+    "identities": "store what {} will be given at boot",
+    "installs": "install {} at the next network boot, if the disk is blank",
+    "starts": "switch on {}, wait for the install, and deploy again",
+}
 
 
 def echo(lines: Iterator[str] | list[str], err: bool = False) -> None:
@@ -28,6 +33,7 @@ def plan_lines(report: dict[str, Any], full: bool) -> Iterator[str]:
             yield from (
                 f"      {diff_line(line) if item['kind'] == 'file' else line}" for line in item["lines"]
             )
+    yield from _boot_lines(report["boot"])
     if jobs := report["jobs"]:
         yield click.style(f"Running jobs that this touches: {len(jobs)}", bold=True)
         shown = jobs if full else jobs[:JOBS_SHOWN]
@@ -35,9 +41,18 @@ def plan_lines(report: dict[str, Any], full: bool) -> Iterator[str]:
         yield from [f"  and {len(jobs) - len(shown)} more, which --full shows"] * (len(jobs) > len(shown))
     yield from (click.style(f"Warning: {warning}", fg="yellow") for warning in report["warnings"])
     yield from failure_lines("Unknown", report["unknown"])
+    yield from (f"Pending: {each['nodes']} ({each['cause']})" for each in report["pending"])
     for key, label in (("changed", "To change"), ("in_sync", "In sync")):
         if report[key]:
             yield f"{label}: {report[key]}"
+
+
+def _boot_lines(work: dict[str, Any]) -> Iterator[str]:
+    lines = [f"build the image {name}" for name in work["images"]]
+    lines += [text.format(work[key]) for key, text in _BOOT_WORK.items() if work[key]]
+    if lines:
+        yield click.style("network boot", bold=True)
+        yield from (click.style(f"  + {line}", fg=_ADD[1]) for line in lines)
 
 
 def _with_trees_folded(items: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from clustertool.deploy.history import Deploy
 from clustertool.errors import ClustertoolError
@@ -40,6 +40,19 @@ class Failure(NamedTuple):
 
 
 @dataclass
+class BootWork:
+    """What a deploy would do on the boot node, and through BMCs, for the nodes that we boot."""
+
+    images: list[str] = field(default_factory=list)  # to build
+    identities: list[str] = field(default_factory=list)  # nodes whose stored bundle is out of date
+    installs: list[str] = field(default_factory=list)  # to arm, for a blank disk only
+    starts: list[str] = field(default_factory=list)  # of those, the ones to switch on and wait for
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
+@dataclass
 class Plan:
     cluster: Cluster
     request: Request
@@ -53,6 +66,8 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     refusals: list[ClustertoolError] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)
+    pending: dict[str, str] = field(default_factory=dict)  # selected nodes yet to boot, with how far they are
+    boot: BootWork = field(default_factory=BootWork)
 
     def differences(self) -> Iterator[tuple[str, str, Difference]]:
         """(node, role, difference)"""
@@ -69,6 +84,20 @@ class Plan:
     def busy(self) -> list[str]:
         """The nodes that a deploy has work on."""
         return [name for name, observation in self.observations.items() if observation["roles"]]
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.busy or self.boot)
+
+
+class Booting(Protocol):
+    """The part of a deploy that builds images, which lies above this package."""
+
+    def pending(self, unknown: dict[str, str]) -> dict[str, str]: ...
+
+    def review(self, plan: Plan) -> None: ...
+
+    def prepare(self, plan: Plan, report: Callable[[str], None]) -> None: ...
 
 
 @dataclass(frozen=True)

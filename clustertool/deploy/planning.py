@@ -29,23 +29,32 @@ class Planner:
         self._renderer = Renderer(cluster, self._known)
         self._renderer.compile(self._nodes)
         self.new_secrets: dict[str, bytes] = {}
+        self._pending: dict[str, str] = {}
+        self._unsettled: set[str] = set()
 
-    def learn(self, fleet: Fleet, records: Records, unknown: dict[str, str]) -> None:
+    def learn(self, fleet: Fleet, records: Records, unknown: dict[str, str], pending: dict[str, str]) -> None:
         nodes, known = self._cluster.nodes, self._known
         stale = {node.name for node in self._nodes} - unknown.keys() if self._request.remeasure else set()
         known.sizes.update(
             {name: records.sizes[name] for name in records.sizes.keys() & nodes.keys() - stale}
         )
         known.remembered.update(records.remembered)
-        survey = Survey(self._cluster, self._renderer, known, unknown)
+        survey = Survey(self._cluster, self._renderer, known, unknown, pending)
         survey.run(fleet)
+        self._pending, self._unsettled = pending, survey.unsettled
         self.new_secrets.update(survey.new_secrets)
 
     def plan(self, fleet: Fleet, records: Records, unknown: dict[str, str]) -> Plan:
         nodes, renderer, request = self._nodes, self._renderer, self._request
         redact = Redactor(self._secrets.values())
+        # A node that we boot needs its bundle even while it is away.
+        wanted = (
+            node
+            for node in nodes
+            if node.name not in unknown or (node.boot != "other" and node.name not in self._unsettled)
+        )
         try:
-            bundles = {node.name: renderer.bundle(node) for node in nodes if node.name not in unknown}
+            bundles = {node.name: renderer.bundle(node) for node in wanted}
         except BadFileError as error:  # Jinja quotes the value that it stumbles on.
             raise BadFileError(
                 each._replace(message=redact(each.message)) for each in error.problems
@@ -53,6 +62,7 @@ class Planner:
         observations = observe(fleet, bundles, request.roles, unknown)
         unobserved = {node.name: unknown[node.name] for node in nodes if node.name in unknown}
         plan = Plan(self._cluster, request, nodes, renderer.roles, bundles, observations, unobserved, redact)
+        plan.pending = {name: cause for name, cause in self._pending.items() if unobserved.pop(name, None)}
         # A role that has left the file may still be on the nodes.
         present = {role for observation in observations.values() for role in observation["roles"]}
         renderer.check_role_names(role for role in request.roles or () if role not in present)

@@ -49,7 +49,8 @@ def review(plan: Plan, records: Records) -> None:
         )
     if waiting := [name for name, found in plan.observations.items() if found["unconfirmed"]]:
         plan.warnings.append(f"{fold(waiting)}: a guarded change is not confirmed yet, and may undo itself")
-    left_out = [node.name for node in plan.cluster.groups["compute"] if node.name not in plan.observations]
+    reached = plan.observations.keys() | plan.pending.keys()
+    left_out = [node.name for node in plan.cluster.groups["compute"] if node.name not in reached]
     if left_out and any(each["subject"] == "/etc/slurm/slurm.conf" for _, _, each in plan.differences()):
         plan.warnings.append(f"{fold(left_out)} will keep the old slurm.conf until deployed too")
 

@@ -13,9 +13,10 @@ from clustertool.deploy.confirmation import Confirmer
 from clustertool.deploy.inputs import Inputs
 from clustertool.deploy.keeper import Keeper, KeeperError, whoami
 from clustertool.deploy.observation import observe
-from clustertool.deploy.plan import Audience, Failure, Plan, Request, Result
+from clustertool.deploy.plan import Audience, Booting, Failure, Plan, Request, Result
 from clustertool.deploy.planning import Planner
 from clustertool.deploy.records import Records, cached_records, write_state
+from clustertool.deploy.trust import trust_booted_nodes
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
 from clustertool.model.ranges import fold
@@ -29,7 +30,13 @@ if TYPE_CHECKING:
 
 class Session:
     def __init__(
-        self, fleet: Fleet, cluster: Cluster, request: Request, inputs: Inputs, roll_call: RollCall
+        self,
+        fleet: Fleet,
+        cluster: Cluster,
+        request: Request,
+        inputs: Inputs,
+        roll_call: RollCall,
+        booting: Booting | None,
     ) -> None:
         self._fleet = fleet
         self._cluster = cluster
@@ -39,6 +46,7 @@ class Session:
         self._clone = Clone(cluster, inputs)
         self._planner = Planner(cluster, request)
         self._unknown = roll_call.absent()
+        self._booting = None if self._keeper.name in self._unknown else booting
 
     def plan(self) -> Plan:
         if self._keeper.name in self._unknown:
@@ -60,22 +68,31 @@ class Session:
             audience.show(plan)
             if plan.refusals:
                 raise ClustertoolError("\n".join(map(str, plan.refusals)) + "\nNothing was changed.")
-            if plan.busy:
+            if plan.has_work:
                 audience.ask(plan)
             self._keeper.require_lock()
             self._store(plan, records, audience)
-            if not plan.busy and last and (last.blobs, last.result) == (self._clone.blobs(), history.DONE):
+            if (
+                not plan.has_work
+                and last
+                and (last.blobs, last.result) == (self._clone.blobs(), history.DONE)
+            ):
                 self._clone.mark_seen(last)
                 return Result(plan)
             with self._recorded(plan, last) as result:
                 result.failures += self._apply(plan, audience, ansible) if plan.busy else []
+                # Only what has worked on the running nodes is given to those that boot later.
+                result.failures = result.failures or self._prepare_boots(plan, audience)
             return result
 
     def _plan(self, records: Records, last: history.Deploy | None) -> Plan:
         if not self._request.readdress and (moved := refusals.renumbering(self._cluster, records)):
             raise moved
-        self._planner.learn(self._fleet, records, self._unknown)
+        pending = self._booting.pending(self._unknown) if self._booting else {}
+        self._planner.learn(self._fleet, records, self._unknown, pending)
         plan = self._planner.plan(self._fleet, records, self._unknown)
+        if self._booting:
+            self._booting.review(plan)
         plan.refusals += slurm_version.refusals(plan, last)
         if not self._request.overwrite and (
             stale := self._clone.behind(last, bool(self._request.rollback_to))
@@ -100,6 +117,16 @@ class Session:
         if records != before:
             self._keeper.write(records=records)
         write_state(self._cluster, "records.json", records.to_bytes())
+        trust_booted_nodes(self._cluster, records.public_keys)
+
+    def _prepare_boots(self, plan: Plan, audience: Audience) -> list[Failure]:
+        try:
+            if self._booting and plan.boot:
+                self._keeper.require_lock()
+                self._booting.prepare(plan, audience.report)
+        except ClustertoolError as error:
+            return [Failure(self._keeper.name, "", str(error))]
+        return []
 
     @contextmanager
     def _recorded(self, plan: Plan, last: history.Deploy | None) -> Iterator[Result]:

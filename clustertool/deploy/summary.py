@@ -52,6 +52,11 @@ def summarise(plan: Plan, full: bool) -> dict[str, Any]:
         "unknown": fold_failures(
             Failure(name, "", plan.redact(cause)) for name, cause in plan.unknown.items()
         ),
+        "pending": fold_failures(Failure(name, "", stage) for name, stage in plan.pending.items()),
+        "boot": {
+            "images": plan.boot.images,
+            **{key: fold(getattr(plan.boot, key)) for key in ("identities", "installs", "starts")},
+        },
         "jobs": [job._asdict() for job in plan.jobs],
         "warnings": plan.warnings,
         "refusals": [{"message": each.message, "hint": each.hint} for each in plan.refusals],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 
 from clustertool.deploy import remote
 from clustertool.errors import ClustertoolError
@@ -19,12 +20,21 @@ SURVEY_SECONDS = 180
 class Survey:
     """Fills in `known`. Every node with a say is asked, selected or not, since all share the answers."""
 
-    def __init__(self, cluster: Cluster, renderer: Renderer, known: Known, unknown: dict[str, str]) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        renderer: Renderer,
+        known: Known,
+        unknown: dict[str, str],
+        pending: Collection[str],
+    ) -> None:
         assert known.secrets is not None
         self._cluster = cluster
         self._known = known
         self._secrets = known.secrets
         self._unknown = unknown
+        self._blank = set(pending)  # They have nothing to take over.
+        self.unsettled: set[str] = set()  # nodes that want something that is still unknown
         self._needs: dict[str, Need] = {}
         self._askers: dict[str, list[Node]] = {}
         self._commands: dict[str, dict[str, str]] = {}
@@ -45,6 +55,8 @@ class Survey:
 
     def run(self, fleet: Fleet) -> None:
         found = self._ask(fleet)
+        if "value ClusterName" in found:  # Slurm is there already, so a silent sdb may be down, not new.
+            self._blank -= {node.name for node in self._cluster.groups["sdb"]}
         for key, askers in self._askers.items():
             self._settle(self._needs[key], askers, found.get(key, {}))
         self._known.public_keys.clear()
@@ -71,8 +83,10 @@ class Survey:
         return found
 
     def _settle(self, need: Need, askers: list[Node], found: dict[str, bytes]) -> None:
-        silent = [node for node in askers if node.name in self._unknown] if need.adopt else []
+        absent = (node for node in askers if node.name in self._unknown and node.name not in self._blank)
+        silent = list(absent) if need.adopt else []
         if len(silent) == len(askers):
+            self.unsettled.update(node.name for node in askers)
             return  # Only nodes that we can't deploy to want it.
         # The boot and sdb nodes speak for the rest. Without them, no secret is made while one may exist.
         is_unsure = need.is_secret and not found and not any(map(_authority, askers))

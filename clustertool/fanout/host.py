@@ -10,6 +10,7 @@ class Host(NamedTuple):
     config: str | None = None  # as `ssh -F`; None is $CLUSTERTOOL_SSH_CONFIG, else the usual files
     user: str | None = None  # overrides the ssh config
     port: int | None = None
+    known_hosts: str | None = None  # a file that is trusted as well as the ssh config's
     # These two apply only where the ssh config says nothing of how to get there.
     address: str | None = None
     via: Host | None = None

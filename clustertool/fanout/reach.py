@@ -14,6 +14,7 @@ from clustertool.fanout.ssh_config import SshConfig, proxy_of, says_how_to_reach
 if TYPE_CHECKING:
     from clustertool.model.cluster import Cluster, Node
 
+BOOTED_KNOWN_HOSTS = "booted_known_hosts"
 _LOOPBACK = (socket.inet_aton("127.0.0.0"), socket.inet_aton("255.0.0.0"))
 
 
@@ -22,9 +23,12 @@ def hosts_for(cluster: Cluster, environment: Mapping[str, str] = os.environ) -> 
         return _lab_hosts(cluster, environment)
     config = SshConfig(environment.get("CLUSTERTOOL_SSH_CONFIG"), environment)
     routes = _specific_routes()
+    booted = os.path.abspath(cluster.state_dir / BOOTED_KNOWN_HOSTS)
 
     def reach(node: Node, boot: Host | None) -> Host:
-        host = Host(node.name, config.path, cluster.deploy.user)
+        host = Host(
+            node.name, config.path, cluster.deploy.user, None, booted if node.boot != "other" else None
+        )
         settings = config.settings(node.name, host.user)
         if says_how_to_reach(node.name, settings):
             return host._replace(via=boot if boot and proxy_of(settings, "proxyjump") == boot.name else None)

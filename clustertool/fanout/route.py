@@ -128,9 +128,13 @@ class Route:
     def _own_known_hosts(self) -> list[str]:
         return self._paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
 
-    def trusted(self, credentials: Credentials) -> tuple[list[Any], ...]:
+    def _shared_known_hosts(self) -> list[str]:
         shared = self._paths("globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")
-        return credentials.trusted(self._own_known_hosts() + shared, self.key_names(), self._key_port())
+        return [*shared, self.host.known_hosts] if self.host.known_hosts else shared
+
+    def trusted(self, credentials: Credentials) -> tuple[list[Any], ...]:
+        files = self._own_known_hosts() + self._shared_known_hosts()
+        return credentials.trusted(files, self.key_names(), self._key_port())
 
     async def connect(
         self, credentials: Credentials, tunnel: asyncssh.SSHClientConnection | None
@@ -182,6 +186,9 @@ class Route:
         options = ["-F", self.config.path] if self.config.path else []
         if self.host.port:
             options += ["-p", str(self.host.port)]
+        if self.host.known_hosts:
+            escaped = (re.sub(r'["\\]', r"\\\g<0>", path) for path in self._shared_known_hosts())
+            options += ["-o", "GlobalKnownHostsFile=" + " ".join(f'"{path}"' for path in escaped)]
         if self.configured:
             return options
         if self.host.address:

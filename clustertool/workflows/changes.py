@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from clustertool.deploy.inputs import Inputs
 from clustertool.deploy.remote import RollCall
+from clustertool.deploy.trust import trust_from_vault
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
 from clustertool.fanout.reach import hosts_for
@@ -34,11 +35,18 @@ def fleet_of(cluster: Cluster) -> Fleet:
 @contextmanager
 def _session(cluster: Cluster, request: Request, inputs: Inputs) -> Iterator[Session]:
     names = {cluster.keeper, *(node.name for node in select_nodes(cluster, request.nodes))}
+    if boots_nodes := bool(cluster.booted):
+        trust_from_vault(cluster)
     with fleet_of(cluster) as fleet:
         roll_call = RollCall(fleet, names)
         from clustertool.deploy.session import Session  # Loads while the nodes are being called.
 
-        yield Session(fleet, cluster, request, inputs, roll_call)
+        booting = None
+        if boots_nodes:
+            from clustertool.workflows.booting import Booting
+
+            booting = Booting(cluster, fleet)
+        yield Session(fleet, cluster, request, inputs, roll_call, booting)
 
 
 def plan(cluster: Cluster, request: Request) -> Plan:
@@ -47,6 +55,17 @@ def plan(cluster: Cluster, request: Request) -> Plan:
 
 
 def deploy(cluster: Cluster, request: Request, audience: Audience) -> Result:
+    result = _deploy_once(cluster, request, audience)
+    if result.failures or not result.plan.boot.starts:
+        return result
+    from clustertool.workflows.day_one import install_service_nodes
+
+    with fleet_of(cluster) as fleet:
+        result.failures = install_service_nodes(cluster, fleet, result.plan.boot.starts, audience.report)
+    return result if result.failures else _deploy_once(cluster, request, audience)
+
+
+def _deploy_once(cluster: Cluster, request: Request, audience: Audience) -> Result:
     from clustertool.deploy.ansible_process import Ansible
     from clustertool.deploy.clone import Clone
 
