@@ -126,7 +126,8 @@ def test_a_process_that_ignores_sigterm_does_not_outlive_its_job(lab):
         hop(lab, "user1", NODE, "trap '' TERM HUP; " + leave("sleep 1000"))
         assert "sleep 1000" in processes(lab, "user1")
     assert processes(lab, "user1") == ""
-    lab.wait_until("login1", f"[ $(sinfo -hn {NODE} -o %T) = idle ]", timeout=10)
+    # Asked about one node, slurmctld repeats the CPU counts of its last full listing, however old.
+    lab.wait_until("login1", f"sinfo -hN -o '%N %T' | grep -x '{NODE} idle'", timeout=10)
 
 
 def test_the_end_of_one_users_job_leaves_the_others_ssh(lab):
