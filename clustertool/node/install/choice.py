@@ -1,4 +1,4 @@
-"""Finds the one disk that the `disk` key describes. Kickstart files carry this file whole, so it stands alone."""
+"""Finds the one disk that the `disk` key describes. It stands alone, as kickstart files carry it whole."""
 
 from __future__ import annotations
 
