@@ -32,8 +32,7 @@ scenarios: test-packages .venv/installed-dev
 	pytest -q -m 'not slow' tests/ssh/c3/test_cexec.py tests/ssh/c3/test_copying.py \
 		tests/ssh/deploy/test_drift.py tests/ssh/deploy/test_history.py tests/ssh/deploy/test_secrets.py
 	pytest -q -m 'not slow' tests/bmc/test_ipmi.py tests/bmc/test_redfish.py
-	pytest -q -m 'not slow' tests/lab/test_job_ssh.py
-	pytest -q -m 'not slow' tests/lab/test_c3.py tests/lab/test_changes.py tests/lab/test_environment.py \
+	pytest -q -m 'not slow' tests/lab/test_c3.py tests/lab/test_changes.py tests/lab/test_environment.py tests/lab/test_job_ssh.py \
 		tests/lab/test_verify.py::test_a_healthy_lab_passes \
 		tests/lab/test_nat.py::test_without_forwarding_login_reaches_slurm_but_no_compute_node \
 		tests/lab/test_users.py::test_a_user_arrives_leaves_and_returns

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 from clustertool.model import values as v
 from clustertool.model.problems import BadValueError, quoted
 from clustertool.model.sections.base import NamedFile, Section, as_list, empty
-from clustertool.model.sections.disk import Disk
+from clustertool.model.sections.disk import DiskKey
 from clustertool.model.sections.environment import Environment
 from clustertool.model.sections.images import Image
 from clustertool.model.sections.jails import Jail
@@ -105,7 +105,7 @@ class NodeDefaults(Section):
     boot: Literal["ram", "nfs", "disk", "other"] = "other"
     image: v.ImageReference | None = None
     kernel_args: Annotated[tuple[v.KernelArgument, ...], BeforeValidator(_words, list[str] | str)] = ()
-    disk: Disk | None = None
+    disk: DiskKey | None = None
     interfaces: dict[v.InterfaceName, Interface] = Field(default_factory=dict)
     vars: v.Variables = Field(default_factory=dict)
 

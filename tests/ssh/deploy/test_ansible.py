@@ -106,3 +106,12 @@ def test_a_deploy_account_needs_sudo_and_nothing_else(site, user, status, conten
     done = site.deploy("n001", status=status)
     assert (site.read_all("/etc/site/a")[0], site.read_all("/etc/site/b")[0]) == (content, content)
     assert status == 0 or "sudo" in done.stderr
+
+
+def test_a_check_with_no_fix_runs_the_roles_own_tasks_where_it_fails(site):
+    site.describe()
+    site.role("checks: {the job is done: {command: test -e /etc/site/done}}")
+    site.write("roles/site/tasks/main.yml", "- {name: Do it, ansible.builtin.shell: echo x >>/etc/site/done}")
+    site.path("n002", "/etc/site/done").write_text("by hand")
+    site.deploy("n[001-002]")
+    assert site.read_all("/etc/site/done") == ["x\n", "by hand", None, None]

@@ -108,6 +108,18 @@ def test_an_address_and_jump_stand_in_for_a_silent_config(
     assert run("echo $SSH_CLIENT", "far").stdout.split()[0].decode() == addresses["n001"]
 
 
+@pytest.mark.parametrize("client", ["", "ssh"])
+def test_a_booted_nodes_key_needs_no_accepting(fleet, run, configure, servers, tmp_path, monkeypatch, client):
+    monkeypatch.setenv("CLUSTERTOOL_SSH", client)
+    configure("UserKnownHostsFile /dev/null", without="KnownHostsFile")
+    vouched = tmp_path / 'a "new" folder' / "booted"
+    vouched.parent.mkdir()
+    fleet.hosts["booted"] = Host("n002", known_hosts=str(vouched))
+    assert "host key" in run("true", "booted").error.lower()
+    vouched.write_text(servers.known_hosts.read_text())
+    assert run("true", "booted").status == 0
+
+
 def test_the_agent_is_used_and_its_emptying_noticed(run, configure, servers, tmp_path, monkeypatch):
     configure("IdentityFile none\nForwardAgent yes", without="Identit")
     assert "permission denied" in run("true").error
