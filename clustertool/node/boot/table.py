@@ -1,0 +1,66 @@
+"""What deploy told the boot node: the networks that it serves, and the nodes that it boots."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+NETWORKS = "/etc/clustertool/boot/networks"
+NODES = "/etc/clustertool/boot/nodes"
+HTTP_PORT = 8069
+CHANNEL_PORT = 612
+NO_MAC = "-"
+
+
+class Network(NamedTuple):
+    name: str
+    server: str
+    prefix: int
+
+
+class Client(NamedTuple):
+    name: str
+    mac: str | None
+    address: str
+    network: str
+    boot: str
+    image: str
+    kernel_args: str
+
+
+def read_rows(path: str) -> list[list[str]]:
+    try:
+        with open(path, encoding="utf-8") as file:
+            return [line.split() for line in file if line.strip() and not line.startswith("#")]
+    except FileNotFoundError:
+        return []
+
+
+def read_networks() -> dict[str, Network]:
+    return {name: Network(name, server, int(prefix)) for name, server, prefix in read_rows(NETWORKS)}
+
+
+class Table:
+    """Follows the file of nodes, so that a change in it needs no signal."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, Client] = {}
+        self.by_mac: dict[str, Client] = {}
+        self.by_address: dict[str, Client] = {}
+        self._version: tuple[int, int] | None = None
+
+    def refresh(self) -> list[str]:
+        """Returns the nodes that have left."""
+        status = os.stat(NODES)
+        version = (status.st_ino, status.st_ctime_ns)
+        if version == self._version:
+            return []
+        clients = [
+            Client(name, None if mac == NO_MAC else mac, address, network, boot, image, " ".join(words))
+            for name, mac, address, network, boot, image, *words in read_rows(NODES)
+        ]
+        before, self._version = self.by_name, version
+        self.by_name = {client.name: client for client in clients}
+        self.by_mac = {client.mac: client for client in clients if client.mac}
+        self.by_address = {client.address: client for client in clients}
+        return [name for name in before if name not in self.by_name]
