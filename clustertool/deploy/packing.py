@@ -24,19 +24,9 @@ class Packer:
     """Packs what nodes share only once. No content goes with it, only digests."""
 
     def __init__(self) -> None:
-        self.role = cache(self._role)
+        file = cache(wanted_file)
+        self.role = cache(lambda role: wanted_role(role, [file(each, role.name) for each in role.files]))
         self.packed = cache(lambda role: pack(self.role(role)))
-        self._file = cache(wanted_file)
-
-    def _role(self, role: RoleState) -> WantedRole:
-        return {
-            "name": role.name,
-            "packages": list(role.packages),
-            "files": [self._file(file, role.name) for file in role.files],
-            "validate": list(role.validate),
-            "services": role.services,
-            "checks": [{"name": each.name, "command": each.command, "fix": each.fix} for each in role.checks],
-        }
 
 
 def offline_call(bundle: Bundle) -> tuple[list[str], bytes]:
@@ -51,6 +41,17 @@ def offline_call(bundle: Bundle) -> tuple[list[str], bytes]:
     contents = {file.digest: file.content for role in bundle for file in role.files}
     request = (modules, list(map(Packer().role, bundle)), contents)
     return ["python3", "-IS", "-c", _OFFLINE_START], pack(request)
+
+
+def wanted_role(role: RoleState, files: list[WantedFile]) -> WantedRole:
+    return {
+        "name": role.name,
+        "packages": list(role.packages),
+        "files": files,
+        "validate": list(role.validate),
+        "services": role.services,
+        "checks": [{"name": each.name, "command": each.command, "fix": each.fix} for each in role.checks],
+    }
 
 
 def wanted_file(file: File, role: str) -> WantedFile:

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from clustertool import resources
+from clustertool.deploy import identities
 from clustertool.deploy.ansible_process import Ansible
 from clustertool.deploy.confirmation import find_witnesses
 from clustertool.deploy.events import cause_of
@@ -34,7 +35,9 @@ def run_playbook(ansible: Ansible, fleet: Fleet, plan: Plan, report: Callable[[s
         inventory = inventory_of_cluster(cluster, fleet.hosts)
         inventory["vars"]["clustertool_purpose"] = "deploy"
     failures = []
-    plays = list(_plays(plan, steps, rollout, ansible.private_path))
+    boots_any = any(cluster.nodes[name].boot != "other" for name in plan.busy)
+    serial = identities.serial(cluster, fleet) if boots_any else 0
+    plays = list(_plays(plan, steps, rollout, ansible.private_path, serial))
     for event in ansible.run(plays, inventory, private=pickle.dumps(rollout)):
         if event["event"] == "wave":
             report(f"{event['stage']}: {', '.join(event['roles'])} on {fold(event['nodes'])}")
@@ -48,14 +51,14 @@ def run_playbook(ansible: Ansible, fleet: Fleet, plan: Plan, report: Callable[[s
     return failures
 
 
-def _plays(plan: Plan, steps: list[Step], rollout: Rollout, path: str) -> Iterator[Play]:
+def _plays(plan: Plan, steps: list[Step], rollout: Rollout, path: str, serial: int) -> Iterator[Play]:
     packer = Packer()
     for is_bundles, neighbours in groupby(steps, key=lambda step: step.kind == "bundles"):
         if not is_bundles:
             yield from (play for step in neighbours for play in _node_plays(plan, step))
             continue
         first = len(rollout.stages)
-        rollout.stages += [_stage(plan, step, packer) for step in neighbours]
+        rollout.stages += [_stage(plan, step, packer, serial) for step in neighbours]
         arguments = {"bundles": path, "stages": list(range(first, len(rollout.stages)))}
         task = {"name": "Apply bundles", "clustertool_apply": arguments, "register": "clustertool_applied"}
         yield {"hosts": "localhost", "gather_facts": False, "any_errors_fatal": True, "tasks": [task]}
@@ -101,11 +104,11 @@ def _in_waves(plan: Plan, play: Play, what: str) -> Play:
     }
 
 
-def _stage(plan: Plan, step: Step, packer: Packer) -> Stage:
+def _stage(plan: Plan, step: Step, packer: Packer, serial: int) -> Stage:
     orders = {}
     for name, roles in step.work.items():
         bundle, found = plan.bundles[name], plan.observations[name]["roles"]
         wanted = [packer.role(role) for role in bundle]
         contents = {file.digest: file.content for role in bundle if role.name in roles for file in role.files}
-        orders[name] = [order_for(role, wanted, found, contents) for role in roles]
+        orders[name] = [order_for(role, wanted, found, contents, serial) for role in roles]
     return Stage(step.stage, waves(plan.cluster, list(step.work)), orders)

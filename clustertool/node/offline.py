@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
-    from clustertool.node.wire import Difference, WantedRole
+    from clustertool.node.wire import Difference, RoleOrder, WantedRole
 
 # These roles' commands only write files, and others depend on the accounts that they make.
 _RUN_NOW = ("slurm_user", "users", "netboot", "c3")
@@ -37,7 +37,7 @@ def apply(
                 continue
             order = orders.order_for(role, bundle, found, contents)
             order["guarded"] = False
-            if not validate:
+            if not (validate and _has_news(order)):
                 order["role"] = {**order["role"], "validate": []}
             applier = _Applier(order, name)
             try:
@@ -46,6 +46,14 @@ def apply(
             except (Failure, OSError) as error:
                 left[role] = Failure.describe(error)
     return left
+
+
+def _has_news(order: RoleOrder) -> bool:
+    """Private files differ at every boot, since no image holds them, and looking at them each time is slow."""
+    files = order["role"]["files"]
+    return bool(order["leaving"]) or any(
+        file["mode"] & 0o004 for file in files if file["key"] in order["contents"]
+    )
 
 
 class _Observer(Observer):
@@ -99,7 +107,7 @@ class _Applier(Applier):
             known.services[name]["offline"] = wanted
 
     def _check(self) -> bool:
-        return self.role["name"] not in _CHECK_NOW or super()._check()
+        return not (self.role["name"] in _CHECK_NOW and _has_news(self.order)) or super()._check()
 
 
 def _at_rest(file_state: str) -> units.Unit:

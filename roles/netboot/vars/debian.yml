@@ -1,0 +1,3 @@
+sshd: ssh
+manager: systemd-networkd
+packages: []

@@ -1,0 +1,3 @@
+sshd: sshd
+manager: NetworkManager
+packages: [NetworkManager]
