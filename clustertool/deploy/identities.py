@@ -1,4 +1,4 @@
-"""Keeps the bundles of the nodes that we boot on the boot node, where they fetch them with no controller about."""
+"""Keeps the bundles of the nodes that we boot on the boot node, so that a boot needs no controller."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from clustertool.model.cluster import Cluster
 from clustertool.node.entries import digest
 from clustertool.render.state import Bundle, File, RoleState
 
-# A role's files are kept in runs of this many, so that a node's own file does not cost a list of all the others.
+# A role's files are kept in runs of this many, so a node's own file costs no list of all the others.
 RUN_LENGTH = 32
 STORE_SECONDS = 600
 
@@ -24,16 +24,15 @@ STORE_SECONDS = 600
 Store = Callable[..., Any]
 
 
-def publish(cluster: Cluster, fleet: Fleet, bundles: Mapping[str, Bundle]) -> list[str]:
-    """Returns the nodes whose identity changed. Nodes without a bundle keep theirs, unless they left the file."""
-    return Identities(cluster, bundles, _store(cluster, fleet)).publish()
+def publish(cluster: Cluster, fleet: Fleet, bundles: Mapping[str, Bundle]) -> None:
+    """Nodes without a bundle keep the identity that they have, unless they have left the file."""
+    Identities(cluster, bundles, _store(cluster, fleet)).publish()
 
 
 def unpublished(cluster: Cluster, fleet: Fleet, bundles: Mapping[str, Bundle]) -> list[str]:
-    """The nodes that would boot as something other than their bundle says."""
-    if not cluster.booted:
-        return []
-    return list(Identities(cluster, bundles, _store(cluster, fleet)).changed)
+    """The nodes that would boot as something other than their bundle says, and those that have left."""
+    found = Identities(cluster, bundles, _store(cluster, fleet))
+    return [*found.changed, *found.gone]
 
 
 def serial(cluster: Cluster, fleet: Fleet) -> int:
@@ -64,11 +63,10 @@ class Identities:
         self.changed = {name: key for name, key in wanted.items() if stored.get(name) != key}
         self.gone = [name for name in stored if name not in booted]
 
-    def publish(self) -> list[str]:
+    def publish(self) -> None:
         if self.changed or self.gone:
             objects = self._missing_objects(self.changed.values())
             self._store("publish", objects=objects, nodes=self.changed, gone=self.gone)
-        return list(self.changed)
 
     def _missing_objects(self, roots: Iterable[str]) -> list[tuple[str, str, bytes]]:
         """From the top down, since the store has all that is below an object that it has."""

@@ -49,7 +49,7 @@ def apply(
 
 
 def _has_news(order: RoleOrder) -> bool:
-    """Private files differ at every boot, since no image holds them, and looking at them each time is slow."""
+    """Private files differ at every boot, since no image holds them, and validating each time is slow."""
     files = order["role"]["files"]
     return bool(order["leaving"]) or any(
         file["mode"] & 0o004 for file in files if file["key"] in order["contents"]

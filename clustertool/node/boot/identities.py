@@ -1,7 +1,7 @@
 """What each node is to be when it boots, kept on the boot node for root alone.
 
-An identity is a tree of objects: the node, its roles, runs of their files, each file, its content. An object's
-key depends on all that is below it, so whatever nodes share is kept, and sent here, once.
+An identity is a tree of objects: the node, its roles, runs of their files, each file, its content. Each key
+depends on all that is below it, so whatever nodes share is kept, and sent here, once.
 """
 
 from __future__ import annotations
@@ -133,7 +133,8 @@ def _run(store: sqlite3.Connection, key: str) -> tuple[bytes, dict[str, bytes]]:
     files = _object(store, key)[0]
     query = (
         "SELECT file.key, file.data, content.key, content.data FROM objects file"
-        f" JOIN objects content ON content.key = file.children WHERE file.key IN ({','.join('?' * len(files))})"
+        " JOIN objects content ON content.key = file.children"
+        f" WHERE file.key IN ({','.join('?' * len(files))})"
     )
     rows = {row[0]: row[1:] for row in store.execute(query, files)}
     return b",".join(rows[file][0] for file in files), dict(row[1:] for row in rows.values())

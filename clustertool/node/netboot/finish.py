@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import time
 
-from clustertool.node import entries, journal, orders, units
+from clustertool.node import commands, entries, journal, orders, units
 from clustertool.node.apply import Applier
 from clustertool.node.failure import Failure
 from clustertool.node.netboot import identity as identities
-from clustertool.node.netboot.situation import READY, RUNNING_IMAGE, Situation, say, write_public
+from clustertool.node.netboot.situation import BY_DEPLOY, READY, RUNNING_IMAGE, Situation, say, write_public
 from clustertool.node.observe import Observer
 
 TYPE_CHECKING = False
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from clustertool.node.wire import WantedRole
 
 _GATED = "slurmd"
-_GATE = f"/etc/systemd/system/{_GATED}.service.d/clustertool-boot.conf"
+# More than systemd gives a link or a mount to come up.
+_START_PATIENCE = 150
 _FIRST_PAUSE = 5
 _LONGEST_PAUSE = 120
 # How long an installed node looks for the boot node, whose link may only just have come up.
@@ -29,12 +30,14 @@ def run(situation: Situation) -> None:
     """Tries until it succeeds, since a mended cluster file, server or repository should be all it takes."""
     if situation.mode == "disk":
         write_public(RUNNING_IMAGE, f"{situation.image}\n")
+    _await_units(situation)
+    if situation.mode == "disk":
         _look_for_newer(situation, _DISK_PATIENCE)
     pause = _FIRST_PAUSE
     while True:
         try:
             _configure(situation)
-            admit_jobs()
+            _admit_jobs()
             break
         except (Failure, OSError) as error:
             situation.complain(Failure.describe(error))
@@ -46,9 +49,21 @@ def run(situation: Situation) -> None:
         pause = min(2 * pause, _LONGEST_PAUSE)
 
 
-def admit_jobs() -> None:
+def _await_units(situation: Situation) -> None:
+    while (
+        commands.run(["systemctl", "is-system-running", "--wait"], _START_PATIENCE)[0] == commands.TIMED_OUT
+    ):
+        jobs = map(str.split, commands.lines(commands.run(["systemctl", "list-jobs", "--no-legend"])[1]))
+        names = ", ".join(job[1] for job in jobs if job[-1:] == ["running"])
+        situation.complain(f"still waiting for {names or 'systemd'}")
+
+
+def _admit_jobs() -> None:
+    ready = entries.read(READY)
+    if ready and ready.content == BY_DEPLOY.encode():
+        return  # It starts slurmd itself, when its turn comes.
     write_public(READY, "")
-    if os.path.exists(_GATE) and units.inspect([_GATED])[_GATED].enabled:
+    if units.inspect([_GATED])[_GATED].enabled:
         units.control("start", _GATED)
 
 

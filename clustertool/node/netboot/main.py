@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from clustertool.node.failure import Failure
-from clustertool.node.netboot.situation import READY, Situation, write_public
+from clustertool.node.netboot.situation import BY_DEPLOY, READY, Situation, write_public
 
 
 def main(step: str, *arguments: str) -> int:
@@ -23,8 +23,8 @@ def main(step: str, *arguments: str) -> int:
 
             finish.run(situation)
         else:
-            # A deploy has taken over, and starts slurmd itself when its turn comes.
-            write_public(READY, "")
+            write_public(READY, BY_DEPLOY)
+            situation.client.report("ready", BY_DEPLOY)
     except (Failure, OSError) as error:
         situation.complain(Failure.describe(error))
         return 1

@@ -21,6 +21,7 @@ INSTALLED = "/var/lib/clustertool/installed.json"
 RUNNING_IMAGE = "/run/clustertool/image"
 # slurmd starts only where this exists.
 READY = "/run/clustertool/ready"
+BY_DEPLOY = "completed by a deploy"
 _LONGEST_PAUSE = 10
 
 

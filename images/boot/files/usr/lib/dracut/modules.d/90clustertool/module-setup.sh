@@ -11,7 +11,7 @@ depends() {
 }
 
 installkernel() {
-    instmods =drivers/net/ethernet =drivers/net/phy =drivers/net/mdio virtio_net hv_netvsc vmxnet3 xen-netfront
+    instmods '=drivers/net/ethernet' '=drivers/net/phy' '=drivers/net/mdio' virtio_net hv_netvsc vmxnet3 xen-netfront
     instmods loop squashfs overlay nfsv4
 }
 
