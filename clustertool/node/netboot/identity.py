@@ -55,4 +55,4 @@ class Identity:
 
 def pending() -> Identity | None:
     entry = entries.read(PENDING)
-    return entry and Identity(entry.content)
+    return Identity(entry.content) if entry else None
