@@ -22,10 +22,10 @@ from clustertool.node.archive import HOME
 
 # The lock is a live process that ends with our connection, so a killed deploy never leaves it behind.
 _LOCK = (
-    f"mkdir -p {HOME} && chmod 700 {HOME} && exec 9>>{HOME}/lock || exit; "
-    f'if flock --wait 1 9; then echo "$1 (process $$ there)" >{HOME}/lock; '
+    f"mkdir -p {HOME} && chmod 700 {HOME} && exec 9>>{HOME}/$2 || exit; "
+    f'if flock --wait 1 9; then echo "$1 (process $$ there)" >{HOME}/$2; '
     "echo locked; exec cat >/dev/null; fi; "
-    f'echo "held by $(cat {HOME}/lock)"'
+    f'echo "held by $(cat {HOME}/$2)"'
 )
 
 
@@ -40,22 +40,22 @@ class Keeper:
         self._held: Held | None = None
 
     @contextmanager
-    def lock(self) -> Iterator[None]:
+    def lock(self, work: str = "deploy", file: str = "lock") -> Iterator[None]:
         holder = f"{whoami()}, pid {os.getpid()}, since {time.strftime('%Y-%m-%d %H:%M:%S %Z')}"
-        command = shlex.join(["sh", "-c", _LOCK, "sh", holder])
+        command = shlex.join(["sh", "-c", _LOCK, "sh", holder, file])
         with self._fleet.hold(self.name, command, sudo=True) as held:
             answer = held.first_line.decode(errors="replace")
             if answer != "locked":
-                hint = "it is freed when that deploy ends; if its machine is lost, end the process named"
+                hint = f"it is freed when that {work} ends; if its machine is lost, end the process named"
                 raise ClustertoolError(
-                    f"another deploy is running: the lock on {self.name} is {answer}", hint
+                    f"another {work} is running: the lock on {self.name} is {answer}", hint
                 )
             self._held = held
             yield
 
-    def require_lock(self) -> None:
+    def require_lock(self, hint: str = "deploy again") -> None:
         if not (self._held and self._held.alive()):
-            raise ClustertoolError(f"the lock on {self.name} was lost with its connection", "deploy again")
+            raise ClustertoolError(f"the lock on {self.name} was lost with its connection", hint)
 
     def read(self, last: int | None) -> tuple[Records, list[Deploy]]:
         found = self._call("read", last=last)
