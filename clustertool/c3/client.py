@@ -5,6 +5,10 @@ import sys
 
 from clustertool.fanout import wire
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 _FILE, _PIPE, _SOCKET = 0o10, 0o01, 0o14
@@ -43,7 +47,14 @@ def _read_line() -> bytes:
     return line
 
 
-def _serve(connection: wire.Connection, name: str, may_read: bool) -> int:
+def _complain(name: str, message: str, hint: str) -> int:
+    _write(2, os.fsencode(f"{name}: {message}\n" + (f"  hint: {hint}\n" if hint else "")))
+    return 1
+
+
+def _serve(
+    connection: wire.Connection, name: str, may_read: bool, finish: "Callable[..., int] | None" = None
+) -> int:
     wanted = False
     while True:
         if wanted and not connection.has_message():
@@ -63,17 +74,24 @@ def _serve(connection: wire.Connection, name: str, may_read: bool) -> int:
         elif kind == "done":
             return int(fields[0])
         elif kind == "error":
-            message, hint = fields
-            _write(2, os.fsencode(f"{name}: {message}\n" + (f"  hint: {hint}\n" if hint else "")))
-            return 1
+            return _complain(name, *fields)
+        elif kind == "yours":
+            if not finish:
+                return _complain(name, "this needs the whole of clustertool", "run it on the controller")
+            from clustertool.errors import ClustertoolError
+
+            try:
+                return finish(*fields)
+            except ClustertoolError as error:
+                return _complain(name, error.message, error.hint)
 
 
-def run(name: str, arguments: "list[str]") -> int:
+def run(name: str, arguments: "list[str]", finish: "Callable[..., int] | None" = None) -> int:
     umask = os.umask(0o077)
     request = (name, arguments, os.getcwd(), umask, _has_input(), os.isatty(2))
     connection = wire.Connection("clustertool.c3.dispatch:serve", request)
     try:
-        return _serve(connection, name, may_read=True)
+        return _serve(connection, name, may_read=True, finish=finish)
     except KeyboardInterrupt:
         connection.socket.shutdown(1)  # The holder ends the remote commands, and reports what it has.
         try:  # noqa: SIM105 (contextlib is slow to import)
@@ -83,10 +101,11 @@ def run(name: str, arguments: "list[str]") -> int:
         return INTERRUPTED
 
 
-def main() -> None:
+def main(finish: "Callable[..., int] | None" = None) -> None:
+    """`finish` does the part of a command that the holder hands back."""
     name = os.path.basename(sys.argv[0])
     try:
-        status = run(name, sys.argv[1:])
+        status = run(name, sys.argv[1:], finish)
     except KeyboardInterrupt:
         status = INTERRUPTED
     except BrokenPipeError:

@@ -17,6 +17,7 @@ _MODULES = {
     **dict.fromkeys(LISTING.split(), "listing"),
     "cpush": "push",
     "cget": "get",
+    "cpushimage": "choosing",
 }
 
 

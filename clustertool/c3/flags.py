@@ -7,7 +7,7 @@ from typing import NamedTuple
 LISTING = "clist cname cnum"
 SHELL = "cexec cexecs crm ckill cshutdown"
 ACTING = f"{SHELL} cpush cget"
-EVERY = f"{ACTING} {LISTING}"
+EVERY = f"{ACTING} {LISTING} cpushimage"
 
 
 class Flag(NamedTuple):
@@ -50,11 +50,25 @@ FLAGS = (
     Flag("-f", "-sF", "", "cshutdown", "skip fsck at boot"),
     Flag("-t", "-t", "SECONDS", "cshutdown", "wait between warning and killing processes"),
     Flag("onreboot", "--onreboot", "LABEL", "cshutdown", "not supported (LILO)"),
-    Flag("nodes", "-w", "NODES", f"{ACTING} cname", "n[01-08],@group!n03, @job:123 or @state:drain"),
-    Flag("all", "--all", "", f"{ACTING} cname cnum", "every cluster"),
+    Flag("reboot", "-r --reboot", "", "cpushimage", "reboot diskless nodes into it, and wait for them"),
+    Flag("rolling", "--rolling", "", "cpushimage", "reboot a canary, then batches as jobs end"),
+    Flag("force", "--force", "", "cpushimage", "reboot nodes with jobs too"),
+    Flag("timeout", "--timeout", "SECONDS", "cpushimage", "how long a node may take to come back [1200]"),
+    Flag("unassign", "--unassign", "", "cpushimage", "go back to cluster.yml's image; takes no IMAGE"),
+    Flag("nolilo", "--nolilo", "", "cpushimage", "not supported (LILO)"),
+    Flag(
+        "nodes", "-w", "NODES", f"{ACTING} cpushimage cname", "n[01-08],@group!n03, @job:123 or @state:drain"
+    ),
+    Flag("all", "--all", "", f"{ACTING} cpushimage cname cnum", "every cluster"),
     Flag("head", "--head", "", ACTING, "the head node instead of the compute nodes"),
-    Flag("ask", "-i", "", ACTING, "ask first"),
-    Flag("dryrun", "-n --dryrun --dry-run", "", f"{ACTING} cname cnum", "only print what would be run"),
+    Flag("ask", "-i", "", f"{ACTING} cpushimage", "ask first"),
+    Flag(
+        "dryrun",
+        "-n --dryrun --dry-run",
+        "",
+        f"{ACTING} cpushimage cname cnum",
+        "only print what would be run",
+    ),
     Flag("json", "--json", "", EVERY, "report as JSON"),
     Flag("sudo", "--sudo", "", ACTING, "act as root, through `sudo -n`"),
     Flag("timeout", "--timeout", "SECONDS", ACTING, "give up on a node after this long [never]"),
@@ -75,6 +89,12 @@ COMMANDS = {  # name: (operands, what it does, an example's arguments)
     "crm": ("PATTERN...", "Removes files on the nodes.", "-r '/tmp/scratch.*'"),
     "ckill": ("NAME", "Signals the processes of a program on the nodes.", "-s KILL a.out"),
     "cshutdown": ("t MINUTES [MESSAGE]", "Shuts down or reboots the nodes named.", "-r -w 'n[01-04]' t 0"),
+    "cpushimage": (
+        "IMAGE",
+        "Assigns an image, NAME or NAME@ID, to the nodes named. A diskless node runs it from its next boot.\n"
+        "A node with `boot: disk` keeps what is on its disk until `clustertool install`, even with --reboot.",
+        "--reboot -w 'n[01-04]' compute",
+    ),
     "clist": ("", "Lists the clusters.", "-f cluster.yml"),
     "cname": ("", "Turns positions into node names.", ":0-3"),
     "cnum": ("NAME...", "Turns node names into positions.", "n01 n02"),

@@ -29,6 +29,7 @@ class Inventory:
     described: bool = (
         False  # by a cluster.yml, or a c3.conf made from one: clusters are groups, and may overlap
     )
+    made_from: str | None = None  # "NAME TARGET" of the cluster.yml behind a c3.conf
     lab: bool = False
     scheduler: str | None = None  # a node that can answer for Slurm
     stamps: dict[str, object] = field(default_factory=dict)
@@ -64,7 +65,8 @@ def load_inventory(
         elif lab:
             raise ClustertoolError(f"--lab needs a cluster.yml, and {path} is a c3.conf")
         else:
-            inventory = Inventory(path, parse_conf(text, path), described=bool(_STAMP.search(text)))
+            source = " ".join(found.groups()) if (found := _STAMP.search(text)) else None
+            inventory = Inventory(path, parse_conf(text, path), described=bool(source), made_from=source)
         inventory.stamps[path] = stamp
     _cache[key] = inventory
     if len(_cache) > _CACHED_FILES:

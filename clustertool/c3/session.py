@@ -91,6 +91,11 @@ class Session:
                 break
         return True
 
+    def hand_over(self, *fields: object) -> None:
+        """Has the client finish the command."""
+        self.flush()
+        self._client.send("yours", *fields)
+
     @property
     def has_input(self) -> bool:
         return self._has_input and "no_stdin" not in self.arguments

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from typing import Any, NamedTuple
 
@@ -122,3 +123,11 @@ def describe(criteria: dict[str, Any]) -> str:
 
 def _listed(disks: list[Disk]) -> str:
     return " and ".join(map(str, disks))
+
+
+if __name__ == "__main__":  # in a kickstart file
+    wanted = json.loads(sys.argv[1])
+    try:
+        print(f"ignoredisk --only-use={os.path.basename(choose(settled_disks(wanted), wanted).device)}")
+    except NoChoice as refusal:
+        sys.exit(str(refusal))

@@ -68,6 +68,7 @@ def install(
         early, program = Path(scratch, "early.cfg"), Path(scratch + efi_program())
         early.write_text(f"search.fs_uuid {holder.uuid} root\nset prefix=($root){folder}/{grub}\n")
         program.parent.mkdir(parents=True)
+        Path(scratch, "EFI/clustertool").mkdir()  # by which the boot node's iPXE script knows this disk
         argv = [f"{grub}-mkimage", "-O", uefi, "-c", str(early), "-p", "/", "-o", str(program), *_BUILT_IN]
         commands.require(argv, "GRUB for UEFI could not be made")
         argv = ["mcopy", "-s", "-i", places[EFI].device, f"{scratch}/EFI", "::"]
