@@ -1,4 +1,4 @@
-"""`clustertool lab`: the containers that stand in for the cluster."""
+"""`clustertool lab`: the containers and machines that stand in for the cluster."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ def _report(message: str) -> None:
 
 @click.group()
 def lab() -> None:
-    """Start, enter and remove the containers that stand in for the cluster.
+    """Start, enter and remove the containers and machines that stand in for the cluster.
 
     These commands never touch hardware, whatever the file's target.
 
@@ -28,6 +28,8 @@ def lab() -> None:
 @cluster_options
 def up(file: str | None, lab: bool) -> None:
     """Start the lab, or make a running one match the file. New nodes are unconfigured until `deploy`.
+
+    QEMU machines are left off; `power on` starts them.
 
     \b
     Example:
@@ -84,6 +86,8 @@ def ssh(node: str, command: tuple[str, ...], user: str, tty: bool, file: str | N
 def restart(nodes: str, file: str | None, lab: bool) -> None:
     """Reboot lab nodes. They keep their disks and addresses, and lose all else that was in memory.
 
+    A QEMU machine is reset, or switched on, and not waited for.
+
     \b
     Example:
       clustertool lab restart boot
@@ -93,3 +97,20 @@ def restart(nodes: str, file: str | None, lab: bool) -> None:
 
     cluster = open_cluster(file, lab=True, contacts_nodes=True)
     lifecycle.restart(cluster, [node.name for node in select_nodes(cluster, nodes)], _report)
+
+
+@lab.command()
+@click.argument("nodes")
+@cluster_options
+def stop(nodes: str, file: str | None, lab: bool) -> None:
+    """Cut the power of lab nodes, with no shutdown. `lab restart` starts them again with their disks.
+
+    \b
+    Example:
+      clustertool lab stop boot
+    """
+    from clustertool.lab import lifecycle
+    from clustertool.model.selection import select_nodes
+
+    cluster = open_cluster(file, lab=True, contacts_nodes=True)
+    lifecycle.stop(cluster, [node.name for node in select_nodes(cluster, nodes)], _report)

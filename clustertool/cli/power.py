@@ -48,8 +48,10 @@ def bmc_options(command: Command) -> Command:
 
 def open_bmcs(nodes: str, timeout: float, file: str | None, lab: bool) -> tuple[Cluster, list[Endpoint]]:
     from clustertool.metal.endpoints import find_endpoints, select_bmcs
+    from clustertool.model.rehearsal import rehearse
 
     cluster = open_cluster(file, lab, contacts_nodes=False)
+    cluster = rehearse(cluster) if cluster.target == "lab" else cluster
     return cluster, find_endpoints(cluster, select_bmcs(cluster, nodes), timeout)
 
 

@@ -12,12 +12,13 @@ def ensure_keys(place: Place, layout: Layout) -> str:
     """Returns the lab's public key. A removed node's host key is kept, as the vault may have adopted it."""
     public_key = _ensure_key(place.state / "key")
     known_hosts = []
-    for node in layout.nodes.values():
+    for node in layout.containers.values():
         folder = make_shared_folder(place.state / "nodes" / node.name)
         write_if_changed(folder / "authorized_keys", public_key + "\n")
         names = [node.name, *(link.address.partition("/")[0] for link in node.links)]
         known_hosts.append(f"{','.join(names)} {_ensure_key(folder / 'host_key')}\n")
     write_if_changed(place.state / "known_hosts", "".join(known_hosts))
+    (place.state / "booted_known_hosts").touch()  # Deploy fills it with the machines' keys, from the vault.
     return public_key
 
 
@@ -33,7 +34,7 @@ Host *
     IdentitiesOnly yes
     IdentityAgent none
     PreferredAuthentications publickey
-    UserKnownHostsFile {place.state_link}/known_hosts
+    UserKnownHostsFile {place.state_link}/known_hosts {place.state_link}/booted_known_hosts
     GlobalKnownHostsFile /dev/null
     StrictHostKeyChecking yes
     UpdateHostKeys no

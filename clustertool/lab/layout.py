@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from ipaddress import IPv4Address
+from itertools import count
 from pathlib import Path
 
 from clustertool.errors import UsageError
 from clustertool.lab.recipe import digest
 from clustertool.lab.storage import Mount, mounts_of, serves_nfs
 from clustertool.model.cluster import Cluster, Network, Node
+from clustertool.model.lab_machines import port_name, port_networks
 
 RUN = Path("/run")
+# MiB. An image has to fit in a machine's memory, beside what runs from it.
+LEAST_MEMORY, LEAST_DISK = 2048, 16384
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,12 @@ class Place:
     def namespace(self, node: str) -> Path:
         return self.runtime / f"node.{node}.net"
 
+    def chassis(self, node: str) -> Path:
+        return self.runtime / "machines" / node
+
+    def machine_files(self, node: str) -> Path:
+        return self.state_link / "machines" / node
+
     def container(self, node: str) -> str:
         return f"clustertool-{self.id}-{node}"
 
@@ -67,8 +77,20 @@ class StandIn:
     links: tuple[Link, ...]
     ssh_address: str
     jump: str | None
+
+
+@dataclass(frozen=True)
+class Container(StandIn):
     mounts: tuple[Mount, ...]
     serves_nfs: bool
+
+
+@dataclass(frozen=True)
+class Machine(StandIn):
+    uefi: bool
+    cpus: int
+    memory: int  # MiB
+    disk: int  # MiB, or 0 for none
 
 
 @dataclass(frozen=True)
@@ -76,6 +98,14 @@ class Layout:
     nodes: dict[str, StandIn]
     # Only on networks that it enters by: the others are out of its reach, as on hardware.
     controller: dict[str, str]
+
+    @property
+    def containers(self) -> dict[str, Container]:
+        return {name: node for name, node in self.nodes.items() if isinstance(node, Container)}
+
+    @property
+    def machines(self) -> dict[str, Machine]:
+        return {name: node for name, node in self.nodes.items() if isinstance(node, Machine)}
 
 
 def place_of(cluster: Cluster) -> Place:
@@ -98,7 +128,7 @@ def _place_at(state: Path) -> Place:
 
 
 def lay_out(cluster: Cluster) -> Layout:
-    nodes = {}
+    nodes: dict[str, StandIn] = {}
     entered = set()
     for node in cluster.nodes.values():
         if not node.addresses:
@@ -109,17 +139,49 @@ def lay_out(cluster: Cluster) -> Layout:
         jump = _jump_host(cluster, node, network)
         if jump is None:
             entered.add(network)
-        nodes[node.name] = StandIn(
-            node.name,
-            node.os,
-            _links(cluster, node),
-            node.addresses[network],
-            jump,
-            mounts_of(cluster, node),
-            serves_nfs(cluster, node),
-        )
+        nodes[node.name] = (_container if node.is_container else _machine)(cluster, node, network, jump)
     taken = {address for node in cluster.nodes.values() for address in node.addresses.values()}
     return Layout(nodes, {name: _spare_address(cluster.networks[name], taken) for name in sorted(entered)})
+
+
+def _container(cluster: Cluster, node: Node, network: str, jump: str | None) -> Container:
+    links = tuple(
+        # The same MAC after a restart, so that the neighbours' ARP entries stay true.
+        _link(cluster, node, name, f"eth{number}", "02:00:" + IPv4Address(address).packed.hex(":"))
+        for number, (name, address) in enumerate(node.addresses.items())
+    )
+    mounts, is_server = mounts_of(cluster, node), serves_nfs(cluster, node)
+    return Container(node.name, node.os, links, node.addresses[network], jump, mounts, is_server)
+
+
+def _machine(cluster: Cluster, node: Node, network: str, jump: str | None) -> Machine:
+    links = tuple(
+        _link(cluster, node, name, port_name(number), _machine_mac(cluster, node, number))
+        for number, name in enumerate(port_networks(node))
+    )
+    # Firmware and the kernel keep some memory for themselves, and the rest must be what is declared.
+    memory = max(LEAST_MEMORY, (node.memory or 0) * 33 // 32 + 256)
+    return Machine(
+        *(node.name, node.os, links, node.addresses[network], jump),
+        uefi=bool(node.bmc and node.bmc.uefi),
+        cpus=node.cpus or 1,
+        memory=memory,
+        disk=LEAST_DISK if node.boot == "disk" else 0,
+    )
+
+
+def _machine_mac(cluster: Cluster, node: Node, port: int) -> str:
+    """One that the file lacks follows from the name, so the machine is unchanged once it is discovered."""
+    if node.mac and port == 0:
+        return node.mac
+    taken = {other.mac for other in cluster.nodes.values()}
+    candidates = (digest(node.name, str(port), str(attempt))[:10] for attempt in count())
+    return next(mac for each in candidates if (mac := "0a:" + bytes.fromhex(each).hex(":")) not in taken)
+
+
+def _link(cluster: Cluster, node: Node, network: str, interface: str, mac: str) -> Link:
+    address = f"{node.addresses[network]}/{cluster.networks[network].subnet.prefixlen}"
+    return Link(network, interface, address, mac)
 
 
 def _entry_network(cluster: Cluster, node: Node) -> str:
@@ -133,19 +195,6 @@ def _jump_host(cluster: Cluster, node: Node, network: str) -> str | None:
         boot for boot in cluster.groups["boot"] if network in boot.addresses and len(boot.addresses) > 1
     )
     return next((boot.name for boot in gateways), None)
-
-
-def _links(cluster: Cluster, node: Node) -> tuple[Link, ...]:
-    return tuple(
-        Link(
-            network=network,
-            interface=f"eth{number}",
-            address=f"{address}/{cluster.networks[network].subnet.prefixlen}",
-            # The same after a restart, so that the neighbours' ARP entries stay true.
-            mac="02:00:" + IPv4Address(address).packed.hex(":"),
-        )
-        for number, (network, address) in enumerate(node.addresses.items())
-    )
 
 
 def _spare_address(network: Network, taken: set[str]) -> str:

@@ -9,10 +9,10 @@ from contextvars import copy_context
 from pathlib import Path
 
 from clustertool.errors import ClustertoolError, UsageError
-from clustertool.lab import access, host, network, nodes, podman
+from clustertool.lab import access, host, machines, network, nodes, podman
 from clustertool.lab.host import Report
 from clustertool.lab.image import ensure_image
-from clustertool.lab.layout import Layout, Place, StandIn, lay_out, place_of, places_started_from
+from clustertool.lab.layout import Container, Layout, Machine, Place, lay_out, place_of, places_started_from
 from clustertool.lab.recipe import digest, load_recipe
 from clustertool.lab.repository import Repository
 from clustertool.model.cluster import Cluster
@@ -36,16 +36,21 @@ def up(cluster: Cluster, packages: Mapping[str, Collection[str]], report: Report
     }
     host.require_root()
     host.require_programs()
-    host.require_room_for(len(layout.nodes))
+    machines.require_programs(list(layout.machines.values()))
+    host.require_room_for(len(layout.containers))
     with _exclusive(place, report):
         _prepare_state(place, cluster.home / cluster.path.name)
         for name, repository in repositories.items():
             repository.update(packages.get(name, ()), cluster.home / "packages", report)
         key = access.ensure_keys(place, layout)
         # A container made with another key (the state was deleted) could not be logged in to.
-        builds = {node.name: digest(node.os, key, nodes.CAPABILITIES) for node in layout.nodes.values()}
+        builds = {node.name: digest(node.os, key, nodes.CAPABILITIES) for node in layout.containers.values()}
         kept = _remove_unwanted(place, builds, report)
-        new = [node for node in layout.nodes.values() if node.name not in kept]
+        if gone := sorted(machines.present(place) - set(layout.machines)):
+            report(f"Removing {fold(gone)}")
+        for name in gone:
+            machines.destroy(place, name)
+        new = [node for node in layout.containers.values() if node.name not in kept]
         images = {
             name: ensure_image(repositories[name], packages.get(name, ()), place.id, report)
             for name in sorted({node.os for node in new})
@@ -57,10 +62,13 @@ def up(cluster: Cluster, packages: Mapping[str, Collection[str]], report: Report
             podman.ensure_volume(place.storage_volume)
         for node in new:
             nodes.create(place, node, images[node.os], repositories[node.os], builds[node.name])
-        stopped = [node for node in layout.nodes.values() if not _is_ready(place, node, kept)]
+        stopped = [node for node in layout.containers.values() if not _is_ready(place, node, kept)]
         if stopped:
             report(f"Starting {fold([node.name for node in stopped])}")
             _boot(place, stopped)
+        for machine in layout.machines.values():
+            machines.equip(place, machine, repositories[machine.os], key)
+        _plug_in([each for each in layout.machines.values() if not machines.is_ready(place, each)], place, report)
 
 
 def down(cluster: Cluster, report: Report = lambda message: None) -> None:
@@ -79,6 +87,8 @@ def down_started_from(file: Path, report: Report) -> bool:
 def _remove(place: Place, report: Report) -> None:
     host.require_root()
     with _exclusive(place, report):
+        for name in machines.present(place):
+            machines.destroy(place, name)
         if shutil.which("podman"):
             podman.remove(*(container.name for container in podman.containers_of(place.id)))
             podman.remove_volume(place.home_volume)
@@ -94,27 +104,44 @@ def _remove(place: Place, report: Report) -> None:
 
 
 def is_up(cluster: Cluster) -> bool:
-    """Whether every node is running, wired as the cluster says."""
+    """Whether every container and BMC is running, wired as the cluster says."""
     place = place_of(cluster)
     if not _exists(place):
         return False
-    containers = _node_containers(place)
-    return all(_is_ready(place, node, containers) for node in lay_out(cluster).nodes.values())
+    containers, layout = _node_containers(place), lay_out(cluster)
+    return all(_is_ready(place, node, containers) for node in layout.containers.values()) and all(
+        machines.is_ready(place, machine) for machine in layout.machines.values()
+    )
 
 
 def restart(cluster: Cluster, names: Collection[str], report: Report) -> None:
     place, layout = _running_lab(cluster, names)
     with _exclusive(place, report):
-        _require_containers(place, names)
+        _require_present(place, layout, names)
         report(f"Restarting {fold(list(names))}")
-        _boot(place, [layout.nodes[name] for name in names])
+        _boot(place, [node for node in layout.containers.values() if node.name in names])
+        for name in layout.machines.keys() & names:
+            machines.reset(place, name)
+
+
+def stop(cluster: Cluster, names: Collection[str], report: Report) -> None:
+    """Cuts the power, with no shutdown."""
+    place, layout = _running_lab(cluster, names)
+    with _exclusive(place, report):
+        _require_present(place, layout, names)
+        report(f"Cutting the power of {fold(list(names))}")
+        for name in names:
+            (machines.switch_off if name in layout.machines else nodes.cut_power)(place, name)
 
 
 def login_command(
     cluster: Cluster, name: str, user: str, command: Collection[str], terminal: bool
 ) -> list[str]:
     place, layout = _running_lab(cluster, [name])
-    if not _is_ready(place, layout.nodes[name], _node_containers(place)):
+    if name in layout.machines:
+        if not machines.is_on(place, name):
+            raise ClustertoolError(f"{name} is off", f"switch it on with `clustertool power on {name}`")
+    elif not _is_ready(place, layout.containers[name], _node_containers(place)):
         raise ClustertoolError(f"{name} is not running in the lab", "start it with `clustertool lab up`")
     options = ["-o", "LogLevel=ERROR", "-l", user, *(["-t"] if terminal else [])]
     return access.ssh_command(place, *options, "--", name, *command)
@@ -133,8 +160,9 @@ def _running_lab(cluster: Cluster, names: Collection[str]) -> tuple[Place, Layou
     return place, layout
 
 
-def _require_containers(place: Place, names: Collection[str]) -> None:
-    missing = set(names) - set(_node_containers(place))
+def _require_present(place: Place, layout: Layout, names: Collection[str]) -> None:
+    ready = {name for name, machine in layout.machines.items() if machines.is_ready(place, machine)}
+    missing = set(names) - ready - (layout.containers.keys() & _node_containers(place))
     if missing:
         raise ClustertoolError(f"{fold(sorted(missing))}: not in the lab yet", "run `clustertool lab up`")
 
@@ -178,11 +206,18 @@ def _remove_unwanted(place: Place, builds: Mapping[str, str], report: Report) ->
     return containers
 
 
-def _is_ready(place: Place, node: StandIn, containers: Mapping[str, podman.Container]) -> bool:
+def _is_ready(place: Place, node: Container, containers: Mapping[str, podman.Container]) -> bool:
     return node.name in containers and containers[node.name].running and nodes.is_wired_as(place, node)
 
 
-def _boot(place: Place, stand_ins: Collection[StandIn]) -> None:
+def _plug_in(unready: Collection[Machine], place: Place, report: Report) -> None:
+    for machine in unready:
+        machines.plug_in(place, machine)
+    if names := fold([machine.name for machine in unready]):
+        report(f"Plugged in and off, until `clustertool power on`: {names}")
+
+
+def _boot(place: Place, stand_ins: Collection[Container]) -> None:
     with ThreadPoolExecutor(BOOTING_AT_ONCE) as pool:
         # Each thread needs the context, through which its programs share the lock.
         for booting in [pool.submit(copy_context().run, nodes.boot, place, node) for node in stand_ins]:

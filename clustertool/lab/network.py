@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from clustertool.lab.host import run
-from clustertool.lab.layout import Layout, Place, StandIn
+from clustertool.lab.layout import Layout, Link, Place, StandIn
 from clustertool.lab.recipe import digest
 
 # A new namespace copies the host's IPv4 settings; a node should start like a new machine on any host.
@@ -51,11 +51,10 @@ def plug_in(place: Place, node: StandIn) -> None:
     _create_namespace(namespace)
     outside, inside = [], ["link set lo up"]
     for number, link in enumerate(node.links):
-        port = f"{_port_prefix(node.name)}{number}"
+        veth = port(node.name, number)
         outside += [
-            f"link add {port} type veth peer name {link.interface} address {link.mac} netns {namespace}",
-            f"link set {port} addrgenmode none master {_bridge(link.network)}",
-            f"link set {port} up",
+            f"link add {veth} type veth peer name {link.interface} address {link.mac} netns {namespace}",
+            *_join(veth, link),
         ]
         inside += [
             f"link set dev {link.interface} addrgenmode none",
@@ -66,12 +65,25 @@ def plug_in(place: Place, node: StandIn) -> None:
     _ip(namespace, inside)
 
 
+def plug_in_taps(place: Place, machine: StandIn) -> None:
+    unplug(place, machine.name)
+    commands = []
+    for number, link in enumerate(machine.links):
+        tap = port(machine.name, number)
+        commands += [f"tuntap add {tap} mode tap vnet_hdr", *_join(tap, link)]
+    _ip(place.switch, commands)
+
+
+def port(node: str, number: int) -> str:
+    return f"{_port_prefix(node)}{number}"
+
+
 def unplug(place: Place, node: str) -> None:
     if os.path.ismount(place.switch):
         # The kernel frees a namespace's devices some time later, and their names are needed at once.
         devices = json.loads(_inside(place.switch, "ip", "-json", "link"))
         ports = [device["ifname"] for device in devices if device["ifname"].startswith(_port_prefix(node))]
-        _ip(place.switch, [f"link del {port}" for port in ports])
+        _ip(place.switch, [f"link del {name}" for name in ports])
     _delete_namespace(place.namespace(node))
 
 
@@ -124,6 +136,10 @@ def _inside(namespace: Path, *command: str, text: str | None = None) -> str:
 def _ip(namespace: Path, commands: list[str]) -> None:
     if commands:
         _inside(namespace, "ip", "-batch", "-", text="\n".join(commands) + "\n")
+
+
+def _join(name: str, link: Link) -> list[str]:
+    return [f"link set {name} addrgenmode none master {_bridge(link.network)}", f"link set {name} up"]
 
 
 def _bridge(network: str) -> str:

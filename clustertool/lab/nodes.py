@@ -5,8 +5,8 @@ from pathlib import Path
 from clustertool.errors import ClustertoolError
 from clustertool.lab import network
 from clustertool.lab.host import read_if_present, write_if_changed
-from clustertool.lab.layout import Place, StandIn
-from clustertool.lab.podman import MOST_PROCESSES, common_options, podman, remove
+from clustertool.lab.layout import Place, Container
+from clustertool.lab.podman import MOST_PROCESSES, common_options, containers_of, podman, remove
 from clustertool.lab.repository import Repository
 from clustertool.lab.storage import HOME_FOLDER
 
@@ -27,7 +27,7 @@ systemctl --no-pager status ssh
 """
 
 
-def create(place: Place, node: StandIn, image: str, repository: Repository, build: str) -> None:
+def create(place: Place, node: Container, image: str, repository: Repository, build: str) -> None:
     place.namespace(node.name).touch()  # Podman looks for it now, though it is made at boot.
     podman(
         *("create", "--replace", f"--name={place.container(node.name)}", f"--hostname={node.name}"),
@@ -50,12 +50,12 @@ def create(place: Place, node: StandIn, image: str, repository: Repository, buil
     )
 
 
-def is_wired_as(place: Place, node: StandIn) -> bool:
+def is_wired_as(place: Place, node: Container) -> bool:
     """Whether the node finished booting with these very links and file systems."""
     return read_if_present(place.runtime / f"{node.name}.booted") == _wiring(node)
 
 
-def boot(place: Place, node: StandIn) -> None:
+def boot(place: Place, node: Container) -> None:
     """Shuts the node down first if it is running."""
     container = place.container(node.name)
     _shut_down(place, node.name)
@@ -66,20 +66,28 @@ def boot(place: Place, node: StandIn) -> None:
     write_if_changed(place.runtime / f"{node.name}.booted", _wiring(node))
 
 
+def cut_power(place: Place, name: str) -> None:
+    (place.runtime / f"{name}.booted").unlink(missing_ok=True)
+    if any(found.running and found.name == place.container(name) for found in containers_of(place.id)):
+        podman("kill", place.container(name))
+        podman("wait", place.container(name))
+    network.unplug(place, name)
+
+
 def destroy(place: Place, name: str) -> None:
     (place.runtime / f"{name}.booted").unlink(missing_ok=True)
     remove(place.container(name))
     network.unplug(place, name)
 
 
-def _wiring(node: StandIn) -> str:
+def _wiring(node: Container) -> str:
     return repr((node.links, node.mounts, node.serves_nfs))
 
 
-def _write_start_files(place: Place, node: StandIn) -> None:
+def _write_start_files(place: Place, node: Container) -> None:
     folder = place.state / "nodes" / node.name
     write_if_changed(folder / START_SCRIPT.name, START_SCRIPT.read_text("utf-8"))
-    lines = (f"{each.folder} {'rw' if each.writable else 'ro'} {each.path}\n" for each in node.mounts)
+    lines = (f"{each.folder} {each.options} {each.path}\n" for each in node.mounts)
     write_if_changed(folder / "mounts", "".join(lines))
     if node.serves_nfs:
         (folder / "serves-nfs").touch()
@@ -92,7 +100,7 @@ def _shut_down(place: Place, name: str) -> None:
     podman("stop", f"--time={SHUTDOWN_SECONDS}", place.container(name))
 
 
-def _wait_for_systemd(place: Place, node: StandIn) -> None:
+def _wait_for_systemd(place: Place, node: Container) -> None:
     container = place.container(node.name)
     try:
         podman("exec", container, "sh", "-c", AWAIT_SSHD)

@@ -9,8 +9,8 @@ while read -r folder _ path; do
     mount --bind "/.lab/storage/$folder" "$path"
 done <"$node/mounts"
 # Only now, since a mount point may have had to be made within a read-only file system.
-while read -r _ access path; do
-    mount -o "remount,bind,$access" "$path"
+while read -r _ options path; do
+    mount -o "remount,bind,$options" "$path"
 done <"$node/mounts"
 umount --recursive /.lab/storage
 

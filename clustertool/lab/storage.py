@@ -4,34 +4,37 @@ from dataclasses import dataclass
 
 from clustertool.lab.recipe import digest
 from clustertool.model.cluster import Cluster, Node
+from clustertool.model.jails import jail_nodes
 
 HOME = "/home"
 HOME_FOLDER = "home"
 BOOT_FILES = "/srv/clustertool"
+JAILS = "/var/lib/clustertool/jails"
 
 
 @dataclass(frozen=True, order=True)
 class Mount:
     path: str
     folder: str  # in the lab's storage volume
-    writable: bool = True
+    options: str = "rw"
 
 
 def mounts_of(cluster: Cluster, node: Node) -> tuple[Mount, ...]:
     """In the order to mount them in: a folder comes before those within it."""
     mounts = {HOME: Mount(HOME, HOME_FOLDER)}
+    # The container's own disk is an overlay, which can be neither exported nor overlaid.
     if cluster.booted and node.name == cluster.keeper:
-        # The container's own disk is an overlay, which NFS cannot export.
         mounts[BOOT_FILES] = Mount(BOOT_FILES, "boot")
+    if node.name in jail_nodes(cluster):
+        mounts[JAILS] = Mount(JAILS, f"jails.{node.name}", "rw,dev,suid")
     groups = {"all", *node.groups}
     for point, declared in cluster.storage.items():
         folder = HOME_FOLDER if point == HOME else digest(point)
         is_writer = not groups.isdisjoint(declared.writers)
         if is_writer or not groups.isdisjoint(declared.groups):
-            mounts[point] = Mount(point, folder, is_writer or not declared.read_only)
+            mounts[point] = Mount(point, folder, "ro" if declared.read_only and not is_writer else "rw")
         if declared.server == node.name:
-            path = declared.path or point
-            mounts[path] = Mount(path, folder)
+            mounts |= {path: Mount(path, folder) for path in (point, declared.path or point)}
     return tuple(sorted(mounts.values()))
 
 

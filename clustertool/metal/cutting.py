@@ -40,7 +40,7 @@ def cut(
     if not cycle:
         outcomes.update(dict.fromkeys(dark, Outcome(True, "already off")))
         answering = [each for each in answering if each.node not in dark]
-    own = guard.this_machine(running)
+    own = guard.this_machine(cluster, running)
     # Our route to the other BMCs may lead through a boot node.
     routers = {node.name for node in running if "boot" in node.groups} - own
     later = routers | own

@@ -15,7 +15,9 @@ SERVICES = {"boot": "a boot node, which the others depend on", "sdb": "the Slurm
 JOBS_SHOWN = 5
 
 
-def this_machine(nodes: Sequence[Node]) -> set[str]:
+def this_machine(cluster: Cluster, nodes: Sequence[Node]) -> set[str]:
+    if cluster.target == "lab":  # Its nodes may mirror this machine's name and addresses.
+        return set()
     name = socket.gethostname().partition(".")[0].lower()
     routes = Path("/proc/thread-self/net/fib_trie").read_text()
     addresses = set(re.findall(r"([0-9.]+)\n(?:\s+/.*\n)*?\s+/32 host LOCAL", routes))
@@ -28,7 +30,7 @@ def this_machine(nodes: Sequence[Node]) -> set[str]:
 
 def refusals(cluster: Cluster, nodes: Sequence[Node]) -> list[str]:
     roles = {what: {n.name for n in nodes if group in n.groups} for group, what in SERVICES.items()}
-    roles["the machine that this command runs on"] = this_machine(nodes)
+    roles["the machine that this command runs on"] = this_machine(cluster, nodes)
     found = [f"{fold(names)} is {what}" for what, names in roles.items() if names]
     return found + _jobs(cluster, nodes) if nodes else []
 

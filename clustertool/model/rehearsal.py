@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from clustertool.model import ranges
 from clustertool.model.cluster import Cluster, Node, group_nodes
+from clustertool.model.lab_machines import MOST_CPUS, MOST_MEMORY, as_machine
 from clustertool.model.sections.slurm import Slurm
+from clustertool.model.sections.storage import FileSystem
 
 # Up to this many nodes, every entry is rehearsed; beyond it, entries that look alike count as one range.
 SMALL_LAB = 16
@@ -23,13 +25,22 @@ _HARDWARE = {
     "bmc": "BMCs",
     "interfaces": "interfaces",
 }
+_MACHINE_HARDWARE = {
+    "arch": "architecture (x86_64 is used)",
+    **dict.fromkeys(_SIZES, f"sockets, threads, and more than {MOST_CPUS} CPUs or {MOST_MEMORY} MiB"),
+    "gpus": "GPUs",
+    "interfaces": "interfaces (the machines' own are used)",
+}
 
 
 def rehearse(cluster: Cluster) -> Cluster:
     """Rehearsing a rehearsal changes nothing."""
     kept = _choose_nodes(cluster)
-    nodes = {node.name: _stand_in(node) for node in kept}
-    notes = (*cluster.unrehearsed, *_node_notes(cluster, kept), *_outside_notes(cluster))
+    nodes = {
+        node.name: as_machine(node, _stand_in(node)) if _is_machine(cluster, node) else _stand_in(node)
+        for node in kept
+    }
+    notes = (*cluster.unrehearsed, *_node_notes(cluster, kept, nodes), *_outside_notes(cluster))
     return replace(
         cluster,
         target="lab",
@@ -39,6 +50,7 @@ def rehearse(cluster: Cluster) -> Cluster:
         time=cluster.time.model_copy(update={"servers": ()}),
         packages=cluster.packages.model_copy(update={"proxy": None, "repositories": {}, "pins": {}}),
         slurm=_trim_slurm(cluster.slurm, nodes, _lab_slurm_version(cluster)),
+        storage={point: _served_within(cluster, each) for point, each in cluster.storage.items()},
         deploy=cluster.deploy.model_copy(update={"user": None}),
         unrehearsed=tuple(dict.fromkeys(notes)),
     )
@@ -71,6 +83,17 @@ def _first_of_each(nodes: Iterable[tuple[Hashable, Node]], limit: int) -> list[N
         if seen[kind] <= limit:
             kept.append(node)
     return kept
+
+
+def _is_machine(cluster: Cluster, node: Node) -> bool:
+    return cluster.lab.machines == "qemu" and node.boot != "other"
+
+
+def _served_within(cluster: Cluster, declared: FileSystem) -> FileSystem:
+    """A machine mounts for real, and an outside server is out of its reach."""
+    if declared.source and cluster.lab.machines == "qemu" and cluster.booted:
+        return declared.model_copy(update={"server": cluster.keeper, "source": None, "type": "nfs", "options": ()})
+    return declared
 
 
 def _stand_in(node: Node) -> Node:
@@ -133,7 +156,7 @@ def _trim_slurm(slurm: Slurm, nodes: dict[str, Node], version: str | None) -> Sl
     )
 
 
-def _node_notes(cluster: Cluster, kept: list[Node]) -> Iterable[str]:
+def _node_notes(cluster: Cluster, kept: list[Node], stand_ins: dict[str, Node]) -> Iterable[str]:
     if left_out := len(cluster.nodes) - len(kept):
         limit = cluster.lab.nodes_per_range
         yield f"{left_out:,} of {len(cluster.nodes):,} nodes (lab.nodes_per_range is {limit})"
@@ -141,9 +164,17 @@ def _node_notes(cluster: Cluster, kept: list[Node]) -> Iterable[str]:
     for node in kept:
         if node.os in LAB_OS:
             affected.setdefault(f"{node.os} (run as {LAB_OS[node.os]})", []).append(node.name)
-        for attribute, label in _HARDWARE.items():
-            if getattr(node, attribute):
-                affected.setdefault(label, []).append(node.name)
+        stand_in = stand_ins[node.name]
+        labels = _HARDWARE if stand_in.is_container else _MACHINE_HARDWARE
+        lost = {
+            label: None
+            for attribute, label in labels.items()
+            if getattr(node, attribute) and getattr(node, attribute) != getattr(stand_in, attribute)
+        }
+        if node.boot != stand_in.boot:
+            lost["booting from the network (`lab: {machines: qemu}` rehearses it)"] = None
+        for label in lost:
+            affected.setdefault(label, []).append(node.name)
     for label, names in affected.items():
         yield f"{label}: {ranges.fold(names)}"
 
@@ -154,6 +185,7 @@ def _outside_notes(cluster: Cluster) -> Iterable[str]:
     left_out: dict[str, Iterable[str | None]] = {
         "gateways": [network.gateway for network in networks],
         "the MTU of networks": [network.name for network in networks if network.mtu],
+        "outside file servers (an empty folder stands in)": [each.source for each in cluster.storage.values()],
         "time servers": cluster.time.servers,
         "the package proxy": [cluster.packages.proxy],
         "package repositories": cluster.packages.repositories,
