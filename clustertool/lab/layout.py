@@ -9,11 +9,13 @@ from clustertool.errors import UsageError
 from clustertool.lab.recipe import digest
 from clustertool.lab.storage import Mount, mounts_of, serves_nfs
 from clustertool.model.cluster import Cluster, Network, Node
+from clustertool.model.disks import least_mib
 from clustertool.model.lab_machines import port_name, port_networks
 
 RUN = Path("/run")
 # MiB. An image has to fit in a machine's memory, beside what runs from it.
-LEAST_MEMORY, LEAST_DISK = 2048, 16384
+LEAST_MEMORY = 2048
+SPARE_DISK = 8192  # MiB beyond what the layout needs
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,7 @@ def _machine(cluster: Cluster, node: Node, network: str, jump: str | None) -> Ma
         uefi=bool(node.bmc and node.bmc.uefi),
         cpus=node.cpus or 1,
         memory=memory,
-        disk=LEAST_DISK if node.boot == "disk" else 0,
+        disk=least_mib(node) + SPARE_DISK if node.boot == "disk" else 0,
     )
 
 

@@ -68,7 +68,9 @@ def up(cluster: Cluster, packages: Mapping[str, Collection[str]], report: Report
             _boot(place, stopped)
         for machine in layout.machines.values():
             machines.equip(place, machine, repositories[machine.os], key)
-        _plug_in([each for each in layout.machines.values() if not machines.is_ready(place, each)], place, report)
+        _plug_in(
+            [each for each in layout.machines.values() if not machines.is_ready(place, each)], place, report
+        )
 
 
 def down(cluster: Cluster, report: Report = lambda message: None) -> None:

@@ -78,7 +78,13 @@ def equip(place: Place, machine: Machine, repository: Repository, public_key: st
     write_if_changed(files / qemu.CREDENTIAL, guest.credential(public_key, repository))
     ports = {network.port(machine.name, number): link.mac for number, link in enumerate(machine.links)}
     description = qemu.Machine(
-        str(files), str(place.switch), machine.uefi, machine.cpus, machine.memory, ports, guest.shares(repository)
+        str(files),
+        str(place.switch),
+        machine.uefi,
+        machine.cpus,
+        machine.memory,
+        ports,
+        guest.shares(repository),
     )
     write_if_changed(place.chassis(machine.name) / chassis.DESCRIPTION, description.to_json())
 
@@ -88,7 +94,7 @@ def plug_in(place: Place, machine: Machine) -> None:
     folder = place.chassis(machine.name)
     _end_chassis(folder)
     network.plug_in_taps(place, machine)
-    login = Login(_free_port(), secrets.token_urlsafe(15))
+    login = Login(_free_port(), secrets.token_urlsafe(12))  # The simulator fails with all 20 bytes.
     write_login(place.state, machine.name, login)
     settings = _BMC_SETTINGS.format(
         address=BMC_ADDRESS,

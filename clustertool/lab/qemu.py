@@ -8,7 +8,7 @@ from pathlib import Path
 PROGRAM = "qemu-system-x86_64"
 UEFI_CODE = Path("/usr/share/OVMF/OVMF_CODE_4M.fd")
 UEFI_VARIABLES = Path("/usr/share/OVMF/OVMF_VARS_4M.fd")
-BIOS_BOOT_ROM = Path("/usr/lib/ipxe/qemu/pxe-virtio.rom")
+BIOS_BOOT_ROM = Path("/usr/lib/ipxe/qemu/efi-virtio.rom")
 # In the machine's folder of the lab's state.
 DISKS, VARIABLES, CREDENTIAL, CONSOLE_LOG = "disk*.img", "uefi-variables.fd", "credential", "console.log"
 # The IPMI simulator's words for boot devices.
@@ -30,7 +30,7 @@ class Machine:
 
 
 def command(machine: Machine, device: str, serial: int, monitor: int) -> list[str]:
-    """`serial` and `monitor` are connected sockets. A reset ends QEMU, so that each boot has its own order."""
+    """`serial` and `monitor` are connected sockets. A reset ends QEMU, so each boot has its own order."""
     folder = Path(machine.folder)
     # With no network that it can reach but the lab's, whatever the arguments say.
     words = ["nsenter", f"--net={machine.namespace}", PROGRAM, "-nodefaults", "-no-user-config", "-no-reboot"]
@@ -42,8 +42,9 @@ def command(machine: Machine, device: str, serial: int, monitor: int) -> list[st
     words += _firmware(machine, device)
     for index, (tap, mac) in enumerate(machine.ports.items()):
         boots = index == 0 and device != DISK
-        rom = BIOS_BOOT_ROM if boots and not machine.uefi else ""
-        port = f"virtio-net-pci,netdev={tap},mac={mac},acpi-index={index + 1},romfile={rom}"
+        # Under BIOS the card's ROM is the only network loader; UEFI has its own.
+        rom = "" if boots and not machine.uefi else ",romfile="
+        port = f"virtio-net-pci,netdev={tap},mac={mac},acpi-index={index + 1}{rom}"
         words += ["-netdev", f"tap,id={tap},ifname={tap},script=no,downscript=no"]
         words += ["-device", port + ",bootindex=0" * boots]
     for number, path in enumerate(sorted(folder.glob(DISKS)), 1):

@@ -35,6 +35,7 @@ def as_machine(declared: Node, stand_in: Node) -> Node:
         cpus=declared.cpus and min(declared.cpus, MOST_CPUS),
         memory=declared.memory and min(declared.memory, MOST_MEMORY),
         bmc=Bmc.model_construct(address=BMC_ADDRESS, user=BMC_USER, uefi=(declared.bmc or Bmc()).uefi),
+        disk=declared.disk and declared.disk.layout_only(),
         kernel_args=(*kept, *KERNEL_ARGUMENTS),
         # The boot port has its address from booting.
         interfaces={port_name(index): Interface(network=network) for index, network in ports[1:]},

@@ -92,7 +92,9 @@ def _is_machine(cluster: Cluster, node: Node) -> bool:
 def _served_within(cluster: Cluster, declared: FileSystem) -> FileSystem:
     """A machine mounts for real, and an outside server is out of its reach."""
     if declared.source and cluster.lab.machines == "qemu" and cluster.booted:
-        return declared.model_copy(update={"server": cluster.keeper, "source": None, "type": "nfs", "options": ()})
+        return declared.model_copy(
+            update={"server": cluster.keeper, "source": None, "type": "nfs", "options": ()}
+        )
     return declared
 
 
@@ -185,7 +187,9 @@ def _outside_notes(cluster: Cluster) -> Iterable[str]:
     left_out: dict[str, Iterable[str | None]] = {
         "gateways": [network.gateway for network in networks],
         "the MTU of networks": [network.name for network in networks if network.mtu],
-        "outside file servers (an empty folder stands in)": [each.source for each in cluster.storage.values()],
+        "outside file servers (an empty folder stands in)": [
+            each.source for each in cluster.storage.values()
+        ],
         "time servers": cluster.time.servers,
         "the package proxy": [cluster.packages.proxy],
         "package repositories": cluster.packages.repositories,

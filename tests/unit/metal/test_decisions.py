@@ -1,4 +1,5 @@
 import socket
+from dataclasses import replace
 
 import pytest
 
@@ -59,4 +60,6 @@ def test_a_cycle_that_stops_halfway_says_so(pauses):
 
 def test_this_machine_is_known_by_its_name_too(site, monkeypatch):
     monkeypatch.setattr(socket, "gethostname", lambda: "N02.example.org")
-    assert guard.this_machine(site.load().groups["compute"]) == {"n02"}
+    cluster = site.load()
+    for target, own in (("hardware", {"n02"}), ("lab", set())):
+        assert guard.this_machine(replace(cluster, target=target), cluster.groups["compute"]) == own
