@@ -85,5 +85,7 @@ class Keeper:
 
 class KeeperError(ClustertoolError):
     def __init__(self, name: str, cause: str) -> None:
-        super().__init__(f"{name}, which keeps the lock and the history: {cause}")
+        is_here = socket.gethostname().partition(".")[0].lower() == name.lower()
+        hint = f"this machine is reached by SSH like any other: make `ssh {name} true` work first" * is_here
+        super().__init__(f"{name}, which keeps the lock and the history: {cause}", hint)
         self.cause = cause

@@ -7,7 +7,9 @@ files:
   /etc/clustertool/mounts: {template: mounts.j2}
   /etc/systemd/system/clustertool-mounts.service: {source: clustertool-mounts.service}
 validate:
-  - sh {{ staged }}/usr/local/libexec/clustertool/mounts validate {{ staged }}/etc/clustertool/mounts
+  # A diskless node has no files to lose.
+  - when: node.boot not in ('ram', 'nfs')
+    command: sh {{ staged }}/usr/local/libexec/clustertool/mounts validate {{ staged }}/etc/clustertool/mounts
 services: {clustertool-mounts: enabled}
 checks:
   file systems are mounted as declared:
