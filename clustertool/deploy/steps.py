@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from clustertool.deploy.plan import Plan
 from clustertool.model.cluster import Cluster
+from clustertool.model.values import batch_count
 
 REMOVAL_STAGE = "removal"
 
@@ -63,6 +63,5 @@ def waves(cluster: Cluster, names: Sequence[str]) -> list[list[str]]:
         groups = set(cluster.nodes[name].groups) or {""}
         (rest if groups <= covered else canaries).append(name)
         covered |= groups
-    batch = cluster.deploy.batch
-    size = batch if isinstance(batch, int) else math.ceil(len(names) * int(batch.removesuffix("%")) / 100)
+    size = batch_count(cluster.deploy.batch, len(names))
     return [part[start : start + size] for part in (canaries, rest) for start in range(0, len(part), size)]

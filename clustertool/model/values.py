@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import base64
 import ipaddress
+import math
 import re
 import socket
 from collections.abc import Callable
@@ -119,12 +120,16 @@ def _parse_ports(text: str) -> int | str:
     return text if match[2] else int(text)
 
 
-def _parse_batch(text: str) -> int | str:
+def parse_batch(text: str) -> int | str:
     if not re.fullmatch(r"[1-9][0-9]{0,5}|([1-9][0-9]?|100)%", text):
         raise BadValueError(
             f"{quoted(text)} is not a batch size", "write a count like 64, or a share like 25%"
         )
     return text if text.endswith("%") else int(text)
+
+
+def batch_count(batch: int | str, nodes: int) -> int:
+    return batch if isinstance(batch, int) else math.ceil(nodes * int(batch.removesuffix("%")) / 100)
 
 
 def _parse_public_key(text: str) -> str:
@@ -177,7 +182,7 @@ Destination = Annotated[str, parsed(_parse_destination, {"type": "string"})]
 Mac = Annotated[str, parsed(parse_mac)]
 Memory = Annotated[int, parsed(_parse_memory)]
 Ports = Annotated[int | str, parsed(_parse_ports)]
-Batch = Annotated[int | str, parsed(_parse_batch)]
+Batch = Annotated[int | str, parsed(parse_batch)]
 PublicKey = Annotated[str, parsed(_parse_public_key, {"type": "string"})]
 Variable = Annotated[Any, PlainValidator(_with_types), WithJsonSchema({})]
 
