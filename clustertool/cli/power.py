@@ -61,7 +61,7 @@ def run_on_each(operations: Operations, work: Callable[[Endpoint], str], as_json
     _, endpoints = open_bmcs(**where)
     with _interruptible(operations, as_json) as outcomes:
         on_each(endpoints, work, outcomes)
-    _report(outcomes, as_json)
+    report_outcomes(outcomes, as_json)
 
 
 @click.group()
@@ -164,7 +164,7 @@ def trust(
         add_pins(cluster, new)
         outcomes.update(dict.fromkeys(new, Outcome(True, "pinned")))
         echo([f"Commit {pins_path(cluster)}, which has changed."], err=True)
-    _report(outcomes, as_json)
+    report_outcomes(outcomes, as_json)
 
 
 def _cut(is_cycle: bool, force: bool, stagger: float, wait: float, as_json: bool, **where: Any) -> None:
@@ -183,7 +183,7 @@ def _cut(is_cycle: bool, force: bool, stagger: float, wait: float, as_json: bool
         refusals = cut(
             cluster, endpoints, operations, outcomes, cycle=is_cycle, force=force, last_words=last_words
         )
-    _report(outcomes, as_json, refusals)
+    report_outcomes(outcomes, as_json, refusals)
 
 
 @contextmanager
@@ -198,10 +198,12 @@ def _interruptible(operations: Operations, as_json: bool) -> Iterator[Outcomes]:
         so_far = dict(outcomes)
         operations.stop()
         echo(["Interrupted."], err=True)
-        _report(so_far, as_json, status=INTERRUPTED)
+        report_outcomes(so_far, as_json, status=INTERRUPTED)
 
 
-def _report(outcomes: Outcomes, as_json: bool, refusals: list[str] | None = None, status: int = 0) -> None:
+def report_outcomes(
+    outcomes: Outcomes, as_json: bool, refusals: list[str] | None = None, status: int = 0
+) -> None:
     from clustertool.metal.parallel import summarise
 
     report = summarise(outcomes, refusals or ())

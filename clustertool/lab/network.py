@@ -24,7 +24,7 @@ def build_switch(place: Place, layout: Layout) -> None:
         for device in json.loads(_inside(place.switch, "ip", "-json", "address"))
     }
     networks = {link.network for node in layout.nodes.values() for link in node.links}
-    commands = []
+    commands = ["link set lo up"]  # Over which the kernel reports that ARP found nobody.
     for network in sorted(networks):
         bridge = _bridge(network)
         if bridge not in present:
