@@ -1,7 +1,7 @@
 """The controller's time and memory to work out every node's state, with all the built-in roles.
 
 Measures what a plan does between nodes' answers: reading the file, rendering each bundle with real secrets,
-and packing each request. It contacts nothing.
+and packing each request. Then it publishes them as identities, in a store of its own. It contacts nothing.
 
     python -m benchmarks.planning [--nodes 1000 10000 30000]
 """
@@ -15,11 +15,14 @@ import tempfile
 import time
 from pathlib import Path
 
+from clustertool.deploy.identities import Identities
 from clustertool.deploy.observation import NODES_AT_ONCE
 from clustertool.deploy.packing import Packer
+from clustertool.model.cluster import Cluster
 from clustertool.model.load import load_cluster
+from clustertool.node.boot import identities
 from clustertool.render.renderer import Renderer
-from clustertool.render.state import Known
+from clustertool.render.state import Bundle, Known
 from clustertool.secrets import kinds
 
 USERS = 200
@@ -34,6 +37,7 @@ nodes:
   sdb: {{groups: [sdb], addresses: {{login: 10.1.0.3, compute: 10.64.0.3}}}}
   login1: {{groups: [eslogin], addresses: {{login: 10.1.0.11}}}}
   nid[000001-{count:06}]: {{groups: [compute], addresses: {{compute: 10.64.1.1}}, cpus: 48, memory: 250000}}
+groups: {{compute: {{boot: ram}}}}
 users:
 """
 
@@ -68,6 +72,24 @@ def measure(path: Path) -> None:
     print(
         f"{len(bundles):7,} nodes: {seconds:.1f} s, {megabytes} MB, {sent // len(bundles) >> 10} KB a request"
     )
+    if cluster.booted:
+        with tempfile.TemporaryDirectory() as home:
+            measure_identities(cluster, dict(zip(cluster.nodes, bundles, strict=True)), home)
+
+
+def measure_identities(cluster: Cluster, bundles: dict[str, Bundle], home: str) -> None:
+    def store(function: str, **arguments: object) -> object:
+        return getattr(identities, function)(**arguments, home=home)
+
+    for what in ("all new", "unchanged"):
+        started = time.perf_counter()
+        Identities(cluster, bundles, store).publish()
+        print(f"{'':15}identities, {what}: {time.perf_counter() - started:.2f} s")
+    started = time.perf_counter()
+    size = len(identities.answer(cluster.booted[-1].name, home) or b"")
+    milliseconds = (time.perf_counter() - started) * 1000
+    stored = Path(home, "identities.db").stat().st_size
+    print(f"{'':15}{stored >> 20} MB stored; one answer of {size >> 10} KB in {milliseconds:.0f} ms")
 
 
 def main() -> None:

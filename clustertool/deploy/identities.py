@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import marshal
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from hashlib import blake2b
@@ -100,8 +101,8 @@ class _Tree:
         return children, value if isinstance(value, bytes) else json.dumps(value).encode()
 
     def _add(self, children: list[str], value: object) -> str:
-        # With this first byte, no text file's digest is such a key.
-        key = digest(f"\0{''.join(children)}{value!r}".encode())
+        # The last version of marshal that writes equal values alike. It is far quicker than JSON.
+        key = digest(marshal.dumps(("".join(children), value), 2))
         self._objects[key] = children, value
         return key
 
