@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from clustertool.model.problems import BadValueError, Place, Problems, quoted
@@ -15,6 +16,7 @@ from clustertool.model.values import parse_mac
 SEPARATORS = ",;\t|"
 MOST_TITLE_LINES = 50
 MAX_LINES = 2 * MAX_NODES + MOST_TITLE_LINES
+_LINE_END = re.compile(r"\r\n|\r|\n")
 _NAME_HEADINGS = ("name", "node", "nodename", "hostname", "host")
 _MAC_HEADINGS = ("mac", "macaddress")
 
@@ -30,6 +32,7 @@ class _Header(NamedTuple):
     separator: str
     name_column: int
     mac_column: int
+    width: int
 
 
 def read_mac_table(text: str, filename: str, problems: Problems) -> dict[str, Row]:
@@ -50,6 +53,49 @@ def read_mac_table(text: str, filename: str, problems: Problems) -> dict[str, Ro
                 problems.add(place, error.message, error.hint)
             rows[name.lower()] = Row(name, mac, place)
     return rows
+
+
+def with_macs(content: bytes, filename: str, macs: Mapping[str, str]) -> bytes:
+    """A valid table with these nodes' MACs filled in or added. Every other byte stays as it is."""
+    mark = codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8)
+    text = content.decode("utf-8-sig")
+    plain = _LINE_END.sub("\n", text)
+    header, rows = _find_header(plain, filename), read_mac_table(plain, filename, Problems())
+    line_starts = [0, *(match.end() for match in _LINE_END.finditer(text))]
+    listed = sorted((row.place.line, mac) for name, mac in macs.items() if (row := rows.get(name.lower())))
+    pieces, done = [], 0
+    for line, mac in listed:
+        start, end, lacking = _find_mac_cell(text, line_starts[line - 1], header)
+        pieces += [text[done:start], header.separator * lacking + mac]
+        done = end
+    text = "".join([*pieces, text[done:]])
+    line_end = match[0] if (match := _LINE_END.search(text)) else "\n"
+    added = [_new_row(header, name, mac) + line_end for name, mac in macs.items() if name.lower() not in rows]
+    if added and not text.endswith(("\r", "\n")):
+        text += line_end
+    return mark + "".join([text, *added]).encode()
+
+
+def _find_mac_cell(text: str, position: int, header: _Header) -> tuple[int, int, int]:
+    """In the row that starts there: the cell's start and end, and how many cells a short row lacks."""
+    cell = re.compile(rf' *((?:"(?:[^"]|"")*"?)?[^{re.escape(header.separator)}\r\n]*)')
+    column = 0
+    while match := cell.match(text, position):
+        if column == header.mac_column or not text.startswith(header.separator, match.end()):
+            break
+        position, column = match.end() + 1, column + 1
+    assert match  # The pattern matches the empty text.
+    return (
+        match.start(1) if column == header.mac_column else match.end(),
+        match.end(),
+        header.mac_column - column,
+    )
+
+
+def _new_row(header: _Header, name: str, mac: str) -> str:
+    cells = [""] * header.width
+    cells[header.name_column], cells[header.mac_column] = name, mac
+    return header.separator.join(cells)
 
 
 def _cells(text: str, filename: str, problems: Problems) -> Iterator[tuple[str, str, Place]]:
@@ -85,5 +131,5 @@ def _find_header(text: str, filename: str) -> _Header:
             if names and len(macs) > 1:
                 raise BadValueError(f"{filename} has two mac columns", "keep the booting interface's")
             if names and macs:
-                return _Header(number, separator, names[0], macs[0])
+                return _Header(number, separator, names[0], macs[0], len(headings))
     raise BadValueError(f"{filename} has no row with the headings name and mac", "start it with: name,mac")

@@ -31,7 +31,8 @@ class MacBook:
                 if row := table.pop(name.lower(), None):
                     self._claim(row, name)
                     if not row.mac:
-                        self.source.problems.warn(row.place, f"{name} has no MAC", "fill in its row")
+                        hint = "fill in its row, or let `clustertool discover` do it"
+                        self.source.problems.warn(row.place, f"{name} has no MAC", hint)
                 else:
                     self._unlisted.setdefault(path, []).append(name)
 
@@ -64,7 +65,9 @@ class MacBook:
                 self._unused[path] = read_mac_table(files.read(path), files.shown(path), self.source.problems)
             except BadValueError as error:
                 self._unused[path] = None
-                self.source.error(("nodes", key, "macs"), error.message, error.hint)
+                is_missing = not os.path.lexists(files.directory / path)
+                hint = error.hint + "; a new table needs only the line name,mac" * is_missing
+                self.source.error(("nodes", key, "macs"), error.message, hint)
         return self._unused[path]
 
     def _claim(self, row: Row, name: str) -> None:

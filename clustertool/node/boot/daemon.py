@@ -38,6 +38,13 @@ async def _serve_script(
         writer.close()
 
 
+async def _follow_table(desk: Desk) -> None:
+    """Each request does this too, but a quiet cluster makes none."""
+    while True:
+        await asyncio.sleep(1)
+        desk.follow_table()
+
+
 def _tell_systemd_we_are_ready() -> None:
     if path := os.environ.get("NOTIFY_SOCKET"):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
@@ -60,7 +67,7 @@ async def main(web_group: str) -> None:
     shutil.chown(SCRIPT_SOCKET, group=web_group)
     os.chmod(SCRIPT_SOCKET, 0o660)
     _tell_systemd_we_are_ready()
-    await asyncio.gather(*(server.serve_forever() for server in servers))
+    await asyncio.gather(_follow_table(desk), *(server.serve_forever() for server in servers))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import sqlite3
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from clustertool.node.boot import dhcp, image_store, scripts, table
@@ -23,24 +25,35 @@ class Desk:
         self.networks = table.read_networks()
         self._ledger = ledger
         self._table = table.Table()
-        self._table.refresh()
+        self.follow_table()
+
+    def follow_table(self) -> table.Table:
+        """A node that leaves takes its orders with it, and a machine that joins is a stranger no more."""
+        before = self._table.by_name
+        if self._table.refresh():
+            with _unless_the_disk_fails("that the nodes have changed"):
+                self._ledger.forget(before.keys() - self._table.by_name.keys(), self._table.by_mac)
+        return self._table
 
     def client_at(self, address: str) -> Client | None:
-        return self._clients().by_address.get(address)
+        return self.follow_table().by_address.get(address)
 
     def hear(self, request: dhcp.BootRequest, networks: list[str]) -> bool:
         """Whether the machine is one that dnsmasq answers."""
-        client = self._clients().by_mac.get(request.mac)
+        client = self.follow_table().by_mac.get(request.mac)
         if not client:
-            self._ledger.note_stranger(request.mac, networks, request.firmware)
+            with _unless_the_disk_fails(request.mac):
+                self._ledger.note_stranger(request.mac, networks, request.firmware)
             return False
         if client.network not in networks:
-            self._note(client, "failed", f"asks on the network {networks[0]}, not on {client.network}")
+            self._note(client, "dhcp", f"not answered: it asks on {networks[0]}, not on {client.network}")
             return False
-        if request.firmware == dhcp.OTHER_FIRMWARE and not request.is_ipxe:
-            self._note(client, "failed", "there is no loader for its firmware")
+        if request.is_ipxe:
+            self._note(client, "loader", request.firmware)
+        elif request.firmware == dhcp.OTHER_FIRMWARE:
+            self._note(client, "dhcp", "there is no loader for its firmware")
         else:
-            self._note(client, "loader" if request.is_ipxe else "dhcp", request.firmware)
+            self._note(client, "dhcp", request.firmware)
         return True
 
     def script(self, client: Client) -> str:
@@ -88,17 +101,18 @@ class Desk:
             raise Failure("no such ask or stage")
         return {}
 
-    def _clients(self) -> table.Table:
-        if gone := self._table.refresh():
-            self._ledger.forget(gone)
-        return self._table
-
     def _note(self, client: Client, stage: str, detail: str, running: str | None = None) -> None:
-        """A full disk on the boot node must not keep nodes from booting."""
-        try:
+        with _unless_the_disk_fails(f"that {client.name} is at {stage}"):
             self._ledger.note(client.name, stage, detail, running)
-        except sqlite3.Error as error:
-            print(f"cannot record that {client.name} is at {stage}: {error}", file=sys.stderr)
+
+
+@contextmanager
+def _unless_the_disk_fails(what: str) -> Iterator[None]:
+    """A full disk on the boot node must not keep nodes from booting."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        print(f"cannot record {what}: {error}", file=sys.stderr)
 
 
 def _one_line(text: str) -> str:

@@ -86,9 +86,10 @@ class Ledger:
             for name, values in changes.items():
                 self._set(name, values)
 
-    def forget(self, names: Iterable[str]) -> None:
+    def forget(self, names: Iterable[str], strangers: Iterable[str]) -> None:
         with self._durably():
             self._db.executemany("DELETE FROM nodes WHERE name = ?", ((name,) for name in names))
+            self._db.executemany("DELETE FROM strangers WHERE mac = ?", ((mac,) for mac in strangers))
 
     def note_stranger(self, mac: str, networks: Iterable[str], firmware: str) -> None:
         now = time.time()

@@ -49,18 +49,18 @@ class Table:
         self.by_address: dict[str, Client] = {}
         self._version: tuple[int, int] | None = None
 
-    def refresh(self) -> list[str]:
-        """Returns the nodes that have left."""
+    def refresh(self) -> bool:
+        """Whether it has changed."""
         status = os.stat(NODES)
         version = (status.st_ino, status.st_ctime_ns)
         if version == self._version:
-            return []
+            return False
         clients = [
             Client(name, None if mac == NO_MAC else mac, address, network, boot, image, " ".join(words))
             for name, mac, address, network, boot, image, *words in read_rows(NODES)
         ]
-        before, self._version = self.by_name, version
+        self._version = version
         self.by_name = {client.name: client for client in clients}
         self.by_mac = {client.mac: client for client in clients if client.mac}
         self.by_address = {client.address: client for client in clients}
-        return [name for name in before if name not in self.by_name]
+        return True
