@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from clustertool.model.sections.base import Script
 
 _REFERENCE = re.compile(r"\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", re.ASCII)
+_CSH_COPY = "_clustertool_of_"
 
 
 def numbered(scripts: Sequence[Script]) -> list[Script]:
@@ -18,7 +19,7 @@ def numbered(scripts: Sequence[Script]) -> list[Script]:
 def export(name: str, value: str) -> str:
     """A search path that extends itself does so once, however deeply shells nest, and with no empty entry."""
     lines = []
-    for addition, is_prefix in _extensions(name, value):
+    for addition, is_prefix in extensions(name, value):
         word = _sh_word(addition)
         extended = f'{word}"${{{name}:+:${name}}}"' if is_prefix else f'"${{{name}:+${name}:}}"{word}'
         lines.append(f'case ":${{{name}-}}:" in *:{word}:*) ;; *) export {name}={extended} ;; esac')
@@ -26,23 +27,30 @@ def export(name: str, value: str) -> str:
 
 
 def setenv(name: str, value: str) -> str:
-    """As `export`, for csh, which stops at a variable that is not set."""
+    """As `export`, for csh, which stops at a variable that is not set. It starts no process."""
     lines = []
-    for addition, is_prefix in _extensions(name, value):
-        word, old = _csh_word(addition), f'"`printenv {name}`"'
-        extended = f"{word}:{old}" if is_prefix else f"{old}:{word}"
+    for variable in dict.fromkeys(variable for _, variable in pieces(value) if variable):
+        copy = f"{_CSH_COPY}{variable}"
+        lines += [f'set {copy} = ""', f"if ($?{variable}) then", f"    set {copy} = ${variable}:q", "endif"]
+    has_copies = bool(lines)
+    old = f"${{{_CSH_COPY}{name}:q}}"
+    added = list(extensions(name, value))
+    for addition, is_prefix in added:
+        word, pattern = _csh_word(addition), _csh_word(re.sub(r"[*?\[]", r"[\g<0>]", addition))
         lines += [
-            f'if ({old} == "") setenv {name} {word}',
-            f"echo :{old}: | grep -qF :{word}: || setenv {name} {extended}",
+            f'if ({old} == "") set {_CSH_COPY}{name} = {word}',
+            f"if (:{old}: !~ *:{pattern}:*) set {_CSH_COPY}{name} = "
+            + (f"{word}:{old}" if is_prefix else f"{old}:{word}"),
         ]
-    return "\n".join(lines) or f"setenv {name} {_csh_word(value)}"
+    lines.append(f"setenv {name} {old if added else _csh_word(value)}")
+    return "\n".join([*lines, f"unset {_CSH_COPY}*"] if has_copies else lines)
 
 
 def csh_quote(text: str) -> str:
     return "'" + text.replace("'", "'\\''").replace("!", "\\!") + "'"
 
 
-def _extensions(name: str, value: str) -> Iterator[tuple[str, bool]]:
+def extensions(name: str, value: str) -> Iterator[tuple[str, bool]]:
     """What `BEFORE:$NAME:AFTER` adds, and whether in front."""
     entries = value.replace(f"${{{name}}}:", f"${name}:").split(":")
     entries[-1] = f"${name}" if entries[-1] == f"${{{name}}}" else entries[-1]
@@ -53,7 +61,7 @@ def _extensions(name: str, value: str) -> Iterator[tuple[str, bool]]:
                 yield ":".join(added), is_prefix
 
 
-def _pieces(value: str) -> Iterator[tuple[str, str | None]]:
+def pieces(value: str) -> Iterator[tuple[str, str | None]]:
     """Runs of text, each with the variable that follows it."""
     start = 0
     for match in _REFERENCE.finditer(value):
@@ -66,13 +74,13 @@ def _pieces(value: str) -> Iterator[tuple[str, str | None]]:
 def _sh_word(value: str) -> str:
     parts = (
         re.sub(r'([\\"`$])', r"\\\1", text) + (f"${{{variable}-}}" if variable else "")
-        for text, variable in _pieces(value)
+        for text, variable in pieces(value)
     )
     return '"' + "".join(parts) + '"'
 
 
 def _csh_word(value: str) -> str:
     return "".join(
-        csh_quote(text) + (f'"`printenv {variable}`"' if variable else "")
-        for text, variable in _pieces(value)
+        csh_quote(text) + (f"${{{_CSH_COPY}{variable}:q}}" if variable else "")
+        for text, variable in pieces(value)
     )

@@ -1,3 +1,6 @@
 bashrc: /etc/bash.bashrc
 zshenv: /etc/zsh/zshenv
-cshrc: /etc/csh/cshrc.d/zz-clustertool.csh
+csh_folder: /etc/csh/cshrc.d
+# Only /etc/profile reads /etc/profile.d, and only it lengthens the PATH that sshd gives.
+all_shells_read_profile_d: false
+login_paths: {"/usr/local/bin:/usr/bin:/bin:/usr/games": "/usr/local/bin:/usr/bin:/bin:/usr/local/games:/usr/games"}

@@ -1,3 +1,5 @@
 bashrc: /etc/bashrc
 zshenv: /etc/zshenv
-cshrc: /etc/profile.d/zz-clustertool.csh
+csh_folder: /etc/profile.d
+all_shells_read_profile_d: true
+login_paths: {}

@@ -1,0 +1,2 @@
+lmod: lmod
+lmod_startup: [/etc/profile.d/lmod.sh]
