@@ -4,9 +4,8 @@ import json
 import shutil
 from collections.abc import Collection
 
-from clustertool.lab.host import Report, locked, run
+from clustertool.images.host import Report, digest, locked, run
 from clustertool.lab.podman import common_options, podman, remove
-from clustertool.lab.recipe import digest
 from clustertool.lab.repository import Repository
 
 RECIPE_LABEL = "clustertool.recipe"

@@ -1,14 +1,15 @@
 """The recipe in images/lab, and where what is made from it is cached."""
 
-import hashlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from clustertool.errors import UsageError
+from clustertool.images.host import cache_folder, digest
 from clustertool.resources import IMAGES
+
+__all__ = ["Recipe", "digest", "load_recipe"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Recipe:
 
     @property
     def cache(self) -> Path:
-        return Path(os.environ.get("CLUSTERTOOL_CACHE") or "/var/cache/clustertool").absolute() / self.os
+        return cache_folder() / self.os
 
     @property
     def pool(self) -> Path:
@@ -42,7 +43,3 @@ def load_recipe(os_name: str) -> Recipe:
             f"the lab has no image for {os_name}", f"it can stand in for {' and '.join(recipe['suites'])}"
         )
     return Recipe(os_name, recipe["suites"][os_name], frozenset(recipe["packages"]), folder)
-
-
-def digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]

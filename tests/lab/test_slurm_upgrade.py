@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from clustertool.lab.archive import KEYRING, host_mirror
+from clustertool.images.archive import KEYRING, host_mirror
 from tests.support.jobs import as_user, wait_for_end
 
 SLURM = ["slurmd", "slurmctld", "slurmdbd", "slurm-client", "libpam-slurm-adopt"]

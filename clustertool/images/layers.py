@@ -1,0 +1,113 @@
+"""The cache of build steps. A layer holds what one step changed in the layers below it."""
+
+import fcntl
+import json
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from clustertool.errors import ClustertoolError
+from clustertool.images.host import Report, cache_folder, digest, locked, remove_tree, run
+from clustertool.images.sandbox import Sandbox, require_sandbox
+
+FORMAT = 1
+UNUSED_SECONDS = 14 * 24 * 3600
+_CANNOT_HOLD_LAYERS = ("overlayfs", "nfs", "lustre", "gpfs", "fuseblk")
+
+Notes = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Layer:
+    folder: Path
+    notes: Notes
+
+
+Stack = tuple[Layer, ...]
+
+
+@dataclass(frozen=True)
+class Step:
+    """`key` is all that the step depends on but the layers below, and what `suits` judges by its notes."""
+
+    key: Sequence[str]
+    make: Callable[[Sandbox], Notes | None]
+    suits: Callable[[Notes], bool] = lambda _: True
+
+
+class Layers:
+    def __init__(self, home: Path, scratch: Path, report: Report) -> None:
+        self._home = home
+        self._scratch = scratch
+        self._report = report
+
+    def scratch(self) -> Path:
+        """An empty folder, which lasts as long as this use of the cache."""
+        folder = self._scratch / secrets.token_hex(6)
+        folder.mkdir()
+        return folder
+
+    def sandbox(self, stack: Stack) -> Sandbox:
+        return Sandbox(self.scratch(), [layer.folder / "tree" for layer in stack])
+
+    def find(self, stack: Stack, step: Step) -> Stack | None:
+        for path in sorted(self._shelf(stack, step).glob("*/notes.json")):
+            notes = json.loads(path.read_bytes())
+            if step.suits(notes):
+                path.touch()
+                return (*stack, Layer(path.parent, notes))
+        return None
+
+    def add(self, stack: Stack, step: Step) -> Stack:
+        shelf = self._shelf(stack, step)
+        with locked(shelf / "lock", self._report, "another build of the same layer"):
+            if found := self.find(stack, step):
+                return found
+            sandbox = self.sandbox(stack)
+            notes = step.make(sandbox) or {}
+            whole = self.scratch()
+            sandbox.changes.rename(whole / "tree")
+            (whole / "notes.json").write_text(json.dumps(notes))
+            run("sync", "--file-system", whole)
+            return (*stack, Layer(whole.rename(shelf / whole.name), notes))
+
+    def _shelf(self, stack: Stack, step: Step) -> Path:
+        return self._home / digest(str(FORMAT), stack[-1].folder.name if stack else "", *step.key)
+
+
+@contextmanager
+def open_layers(report: Report) -> Iterator[Layers]:
+    """Any number of builds share the cache; one that finds itself alone clears it up."""
+    require_sandbox()
+    home = cache_folder() / "layers"
+    home.mkdir(0o700, parents=True, exist_ok=True)  # Trees hold setuid programs that get no updates.
+    if (kind := run("stat", "--file-system", "--format=%T", home).strip()) in _CANNOT_HOLD_LAYERS:
+        hint = "set CLUSTERTOOL_CACHE to a folder on a local disk"
+        raise ClustertoolError(f"{home} is on {kind}, where images can't be built", hint)
+    with (home / "lock").open("a") as lock:
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _clear_up(home)
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        scratch = home / "scratch" / secrets.token_hex(6)
+        scratch.mkdir(parents=True)
+        try:
+            yield Layers(home, scratch, report)
+        finally:
+            remove_tree(scratch)
+
+
+def _clear_up(home: Path) -> None:
+    """Removes what killed builds left, and layers long unused."""
+    scratch = home / "scratch"
+    scratch.mkdir(exist_ok=True)
+    for notes in list(home.glob(f"{'?' * 12}/*/notes.json")):
+        if time.time() - notes.stat().st_mtime > UNUSED_SECONDS:
+            notes.parent.rename(scratch / notes.parent.name)
+    for name in os.listdir(scratch):
+        remove_tree(scratch / name)
