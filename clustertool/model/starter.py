@@ -41,7 +41,6 @@ def _starter_files(name: str) -> dict[str, str]:
     paths = [
         example / FILE_NAME,
         example / "macs.csv",
-        *example.glob("scripts/*"),
         *example.glob("roles/**/*"),
     ]
     files = {str(path.relative_to(example)): path.read_text("utf-8") for path in paths if path.is_file()}

@@ -27,8 +27,16 @@ storage:                                # NFS on hardware; the lab's containers 
 
 users:
   user1:  {uid: 2001, accounts: [physics]}
-  user2:  {uid: 2002, accounts: [chemistry]}
-  staff1: {uid: 2003, accounts: [physics, chemistry], admin: true}
+  user2:  {uid: 2002, accounts: [chemistry], groups: [builders]}
+  user3:  {uid: 2004, accounts: [physics], shell: /bin/zsh}
+  user4:  {uid: 2005, accounts: [physics], shell: /bin/tcsh}
+  staff1: {uid: 2003, accounts: [physics, chemistry], groups: [builders, itar], admin: true}
+user_groups:
+  builders: {gid: 3001}
+  itar:     {gid: 3002}
+
+packages:
+  install: {all: [rsync]}
 
 slurm:
   accounts:
@@ -41,4 +49,15 @@ environment:
     OMP_NUM_THREADS: 1
   aliases:
     sq: squeue --me
-  scripts: [scripts/scratch.sh]
+  named:                                # each is a command that switches to it; the first is the default
+    tacc_env: {mask: [/etc/profile.d/cray-pe.sh]}
+    cray_env: {marker: ~/.use_cray_modules, variables: {PE_ENV: GNU}, modules: [gcc]}
+  modules:
+    default: [gcc, mpich]
+    compilers: {gcc: {}, gcc/12: {languages: [c]}}    # the distribution's, and an older one
+    mpi: {mpich: {}}
+    compilers_on: [eslogin]
+
+jails:                                  # on login1; `clustertool jail refresh` makes their trees
+  open:       {group: builders}
+  restricted: {group: itar, restricted: true}

@@ -1,2 +1,0 @@
-# shellcheck shell=sh
-export SCRATCH="$HOME/scratch"
