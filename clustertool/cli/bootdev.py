@@ -4,7 +4,9 @@ from typing import Any
 
 import click
 
+from clustertool.cli.options import open_cluster
 from clustertool.cli.power import bmc_options, run_on_each, wait_option
+from clustertool.errors import UsageError
 
 
 @click.command()
@@ -22,5 +24,7 @@ def bootdev(device: str, persistent: bool, wait: float, **options: Any) -> None:
     from clustertool.metal.bmc import Boot
     from clustertool.metal.operations import Operations
 
+    if persistent and open_cluster(options["file"], options["lab"], contacts_nodes=False).target == "lab":
+        raise UsageError("the lab's BMCs keep a choice for one boot only", "leave out --persistent")
     operations = Operations(wait)
     run_on_each(operations, lambda each: operations.set_boot(each, Boot(device, persistent)), **options)

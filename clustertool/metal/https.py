@@ -8,8 +8,9 @@ import http.client
 import json
 import socket
 import ssl
+import time
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from urllib.parse import quote, urljoin, urlsplit
 
 from clustertool.metal.bmc import LOGIN_HINT, BmcError, Endpoint, NoAnswerError, NotTakenError
@@ -18,7 +19,8 @@ from clustertool.secrets.redaction import Redactor
 MAX_REPLY_BYTES = 1 << 20
 MAX_REDIRECTS = 3
 MAX_QUOTED = 200
-_REDIRECTS = (301, 302, 307, 308)
+# By what a redirected POST means: after the first three, the BMC may have carried it out.
+_REDIRECTS = {301: NoAnswerError, 302: NoAnswerError, 303: NoAnswerError, 307: BmcError, 308: BmcError}
 _BUSY = {429: NotTakenError, 502: NoAnswerError, 503: NotTakenError, 504: NoAnswerError}
 _TRUST = "`clustertool power trust NODES`"
 
@@ -26,6 +28,22 @@ _TRUST = "`clustertool power trust NODES`"
 class Reply(NamedTuple):
     data: dict[str, Any]
     etag: str | None
+
+
+class _TimedSocket(ssl.SSLSocket):
+    """A socket's own timeout starts again with every byte that trickles in."""
+
+    deadline: float
+
+    def recv_into(self, *arguments: Any, **options: Any) -> int:
+        self.settimeout(_time_left(self.deadline))
+        return super().recv_into(*arguments, **options)
+
+
+def _time_left(deadline: float) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return left
 
 
 class Client:
@@ -47,23 +65,26 @@ class Client:
         headers = {**self._headers, **({"If-Match": etag} if etag else {})}
         if body is not None:
             headers["Content-Type"] = "application/json"
-        path = "/"
+        path, deadline = "/", time.monotonic() + self._endpoint.timeout
+        text = json.dumps(body) if body else None
         for _ in range(MAX_REDIRECTS + 1):
             path = own_path(self._endpoint.address, path, link)
-            response, content = self._exchange(method, path, json.dumps(body) if body else None, headers)
+            response, content = self._exchange(method, path, text, headers, deadline)
             if response.status not in _REDIRECTS:
                 return self._read(method, response, content)
+            if method == "POST":
+                raise _REDIRECTS[response.status]("the BMC redirected the request, which was not sent again")
             link = response.getheader("Location", "")
         raise BmcError("the BMC redirects without end")
 
     def _exchange(
-        self, method: str, path: str, body: str | None, headers: dict[str, str]
+        self, method: str, path: str, body: str | None, headers: dict[str, str], deadline: float
     ) -> tuple[http.client.HTTPResponse, bytes]:
         # One connection a request: BMCs drop idle ones, and a change must not be sent twice.
         connection = http.client.HTTPConnection(*self._endpoint.address)
         connection.auto_open = 0  # It would reconnect in the clear.
         connection.default_port = http.client.HTTPS_PORT
-        connection.sock = self._trusted_socket()
+        connection.sock = self._trusted_socket(deadline)
         try:
             connection.request(method, path, body, headers)
             with connection.getresponse() as response:
@@ -75,14 +96,14 @@ class Client:
         finally:
             connection.close()
 
-    def _trusted_socket(self) -> ssl.SSLSocket:
+    def _trusted_socket(self, deadline: float) -> ssl.SSLSocket:
         pin, authority = self._endpoint.pin, self._endpoint.settings.ca
         if not pin:
             if authority:
-                return _handshake(self._endpoint, authority.text)
+                return _handshake(self._endpoint, authority.text, deadline)
             hint = f"pin it with {_TRUST}, or name its authority in `bmc.ca`"
             raise BmcError("the BMC's certificate is not pinned, so no password was sent", hint)
-        link = _handshake(self._endpoint, None)
+        link = _handshake(self._endpoint, None, deadline)
         if _fingerprint(link) != pin:
             link.close()
             hint = f"if the BMC or its certificate was replaced, run {_TRUST} with --replace"
@@ -132,7 +153,7 @@ def own_path(address: tuple[str, int], base: str, link: str) -> str:
 
 def presented_fingerprint(endpoint: Endpoint) -> str:
     """Sends nothing but the handshake."""
-    with _handshake(endpoint, None) as link:
+    with _handshake(endpoint, None, time.monotonic() + endpoint.timeout) as link:
         return _fingerprint(link)
 
 
@@ -140,11 +161,14 @@ def _fingerprint(link: ssl.SSLSocket) -> str:
     return hashlib.sha256(link.getpeercert(binary_form=True) or b"").hexdigest()
 
 
-def _handshake(endpoint: Endpoint, authority: str | None) -> ssl.SSLSocket:
+def _handshake(endpoint: Endpoint, authority: str | None, deadline: float) -> ssl.SSLSocket:
     context = _context(authority)
     try:
-        with socket.create_connection(endpoint.address, endpoint.timeout) as plain:
-            return context.wrap_socket(plain, server_hostname=endpoint.address[0])
+        with socket.create_connection(endpoint.address, _time_left(deadline)) as plain:
+            plain.settimeout(_time_left(deadline))
+            link = cast("_TimedSocket", context.wrap_socket(plain, server_hostname=endpoint.address[0]))
+            link.deadline = deadline
+            return link
     except ssl.SSLCertVerificationError as error:
         cause = error.verify_message.replace(endpoint.address[0], "its address")
         message = f"the BMC's certificate does not verify, so no password was sent: {cause}"
@@ -161,6 +185,7 @@ def _handshake(endpoint: Endpoint, authority: str | None) -> ssl.SSLSocket:
 def _context(authority: str | None) -> ssl.SSLContext:
     """With no authority nothing is verified here, and the caller judges the fingerprint."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.sslsocket_class = _TimedSocket
     if authority is None:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE

@@ -147,3 +147,24 @@ def test_a_change_that_a_busy_bmc_never_took_is_asked_for_again(admin, servers, 
     server.answer = busy_once
     assert admin.run("power", "cycle", "n1", "--wait", "2").stdout == "n1: cycled, on\n"
     assert server.resets == [("ForceOff", "On"), ("On", "Off")]
+
+
+def test_the_timeout_covers_a_whole_answer_that_trickles_in(admin, servers):
+    (server,) = servers(1)
+    server.pause = 0.1
+    assert causes(admin, "power", "status", "n1", "--timeout", "1") == {"n1": "the BMC did not answer in 1 s"}
+
+
+def test_a_redirected_change_is_not_sent_again(admin, servers):
+    done, moved, router = started = servers(3)
+    admin.describe({"n1": done.bmc, "n2": moved.bmc, "n3": router.bmc}, nodes={"n3": {"groups": ["boot"]}})
+    for server, status in zip(started, (302, 307, 302), strict=True):
+        server.replies[f"POST {RESET}"] = (status, {}, {"Location": f"{RESET}/"})
+        server.lag = 2
+    redirected = "the BMC redirected the request, which was not sent again"
+    assert (causes(admin, "power", "on", "n[1-2]"), done.power) == ({"n2": redirected}, "On")
+    router.power = "On"
+    assert causes(admin, "power", "cycle", "n3", "--force") == {
+        "n3": f"{redirected}, but the node may have restarted"
+    }
+    assert [len(server.resets) for server in started] == [1, 1, 1]

@@ -57,6 +57,22 @@ def test_bad_usage_contacts_no_bmc(admin, refusal, bmc, arguments, message):
     assert message in refusal(*arguments, status=2)
 
 
+@pytest.mark.parametrize("selection", [[], [""], [" "], [","], ["!n1"], ["@all!n1"], ["@compute"], ["@"]])
+@pytest.mark.parametrize("action", ["on", "off --force", "cycle --force", "status"])
+def test_an_empty_selection_never_means_all(admin, refusal, bmc, action, selection):
+    admin.describe({"n1": bmc})
+    assert refusal("power", *action.split(), *selection, status=2)
+
+
+@pytest.mark.parametrize("command", ["power off n1 --force", "bootdev n1 pxe", "console n1"])
+def test_a_lab_with_machines_contacts_no_declared_bmc(admin, refusal, bmc, command):
+    nodes = {"head": {"groups": ["boot", "sdb"]}, "n1": {"groups": ["compute"], "boot": "ram"}}
+    admin.describe({"head": None, "n1": bmc}, nodes=nodes, lab={"machines": "qemu"})
+    assert "n1 is not in the lab yet" in refusal(*command.split(), "--lab", status=1)
+    assert "a container in the lab has no BMC" in refusal("power", "on", "@all", "--lab", status=2)
+    assert "one boot only" in refusal("bootdev", "n1", "pxe", "--persistent", "--lab", status=2)
+
+
 def test_a_missing_or_overlong_password_is_named(admin, refusal, bmc):
     admin.describe({"n1": bmc})
     admin.store(bmc_password=None)

@@ -11,6 +11,7 @@ import ssl
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import bcrypt
@@ -152,7 +153,12 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         for name, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        if not self.server.pause:
+            self.wfile.write(body)
+            return
+        for byte in body:
+            self.wfile.write(bytes([byte]))
+            time.sleep(self.server.pause)
 
     do_POST = do_PATCH = do_GET
 
@@ -171,6 +177,7 @@ class ScriptedRedfish(http.server.HTTPServer):
         self.certificate = certificate
         self.replies, self.requests, self.resets = {}, [], []
         self.power, self.boot, self.lag, self.connections = "Off", {}, 0, 0
+        self.pause = 0  # seconds after each byte of an answer
         self._coming = []
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -218,7 +225,7 @@ class Admin:
         self.folder, self.environment = folder, environment
         folder.mkdir()
 
-    def describe(self, bmcs, *, target="hardware", nodes=None, groups=None):
+    def describe(self, bmcs, *, target="hardware", nodes=None, groups=None, lab=None):
         entries = {
             name: {"addresses": {"net": f"127.64.{index // 250}.{1 + index % 250}"}, "groups": ["rack"]}
             | ({"bmc": bmc} if bmc else {})
@@ -227,7 +234,7 @@ class Admin:
         }
         networks = {"net": {"subnet": "127.64.0.0/16"}, "fleet": {"subnet": "10.200.0.0/16"}}
         file = {"version": 1, "name": "test", "target": target, "networks": networks, "nodes": entries}
-        file |= {"groups": groups or {}, "deploy": {"connect_timeout": 2}}
+        file |= {"groups": groups or {}, "lab": lab or {}, "deploy": {"connect_timeout": 2}}
         (self.folder / "cluster.yml").write_text(json.dumps(file, indent=1))
         if not (self.folder / "secrets.vault").exists():
             self.store(bmc_password=PASSWORD)
