@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from ipaddress import IPv4Network
 from typing import NamedTuple
 
 from clustertool.model.cluster import Network
-from clustertool.model.sections import NetworkEntry
+from clustertool.model.sections import Bmc, NetworkEntry
 from clustertool.model.source import KeyPath, Source
 
 _UNUSABLE = tuple(map(IPv4Network, ("0.0.0.0/8", "224.0.0.0/3")))
@@ -19,6 +19,25 @@ class _Block(NamedTuple):
     first: int
     names: list[str]
     path: KeyPath
+    bmc: Bmc | None
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.names)
+
+
+def _sharing(bmc: Bmc | None) -> tuple[list[Hashable], list[Hashable]]:
+    """What kinds of user an address has, and the kinds that it can't be shared with.
+
+    BMCs may share one if their ports differ, or if each names another Redfish system.
+    """
+    if bmc is None:
+        return ["any", "node"], ["any"]
+    # The usual ports of IPMI and Redfish lead to the same BMC.
+    port = None if bmc.port in (623, 443) else bmc.port
+    system = bmc.system if bmc.protocol == "redfish" else None
+    rivals: list[Hashable] = [(port, None), (port, system)] if system else [port]
+    return ["any", port, (port, system)], ["node", *rivals]
 
 
 def _number(address: str) -> int:
@@ -42,14 +61,16 @@ class AddressBook:
         self._blocks: list[_Block] = []
         self._check_networks()
 
-    def assign(self, path: KeyPath, network: str | None, first: str, names: list[str]) -> list[str]:
+    def assign(
+        self, path: KeyPath, network: str | None, first: str, names: list[str], bmc: Bmc | None = None
+    ) -> list[str]:
         """An address for each name, counting up from `first`. A BMC's has no network."""
         start = _number(first)
         if network is None or (
             self.source.check_reference(path, "network", network, self.networks, ("networks",))
             and self._check_fit(path, network, start, names)
         ):
-            self._blocks.append(_Block(start, names, path))
+            self._blocks.append(_Block(start, names, path, bmc))
         return [first, *map(_text, range(start + 1, start + len(names)))]
 
     def check_duplicates(self) -> None:
@@ -60,16 +81,21 @@ class AddressBook:
                 other.path,
                 f"{other.names[number - other.first]} has the address {_text(number)}, "
                 f"as {one.names[number - one.first]} does at {self.source.document.place(*one.path)}",
-                f"the next address after that entry's is {_text(one.first + len(one.names))}",
+                f"the next address after that entry's is {_text(one.end)}"
+                + "; BMCs share one only with a `port` or Redfish `system` each"
+                * bool(one.bmc and other.bmc),
             )
 
     def _overlaps(self) -> Iterator[tuple[_Block, _Block]]:
-        furthest, end = None, 0
+        furthest: dict[Hashable, _Block] = {}
         for block in sorted(self._blocks, key=lambda block: block.first):
-            if furthest and block.first < end:
-                yield furthest, block
-            if block.first + len(block.names) > end:
-                furthest, end = block, block.first + len(block.names)
+            kinds, rivals = _sharing(block.bmc)
+            earlier = (furthest[kind] for kind in rivals if kind in furthest)
+            if rival := next((each for each in earlier if block.first < each.end), None):
+                yield rival, block
+            for kind in kinds:
+                if block.end > furthest.setdefault(kind, block).end:
+                    furthest[kind] = block
 
     def _check_fit(self, path: KeyPath, network: str, start: int, names: list[str]) -> bool:
         hosts, subnet = self._hosts[network], self.networks[network].subnet

@@ -104,7 +104,7 @@ class NodeBuilder:
         bmc, bmc_addresses = values["bmc"], None
         if bmc and bmc.address:
             path = origin(self.file, key, "bmc") or ()
-            bmc_addresses = self.addresses.assign(path, None, bmc.address, names)
+            bmc_addresses = self.addresses.assign(path, None, bmc.address, names, bmc)
         main = self.compute_network if self.compute_network in columns else next(iter(columns), None)
         if values["boot"] != "other":
             values["image"] = values["image"] or (*entry.groups, "default")[0]
