@@ -2,12 +2,43 @@
 
 from __future__ import annotations
 
+import json
+
 from clustertool.model.cluster import Cluster
+from clustertool.model.jails import jail_node, jail_nodes
+from clustertool.model.sections.jails import Jail
 
 
 class JailsView:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
+        self.nodes = jail_nodes(cluster)
+        self.ask_about_jobs = bool(cluster.groups["sdb"]) and any(
+            jail.publish for jail in cluster.jails.values()
+        )
 
     def applies(self, role: str, name: str, groups: tuple[str, ...]) -> bool:
-        return False
+        return name in self.nodes
+
+    def groups(self, node: str) -> list[str]:
+        return list(dict.fromkeys(jail.group for jail in self._on(node).values()))
+
+    def settings_json(self, node: str) -> str:
+        jails = {
+            name: {
+                "group": jail.group,
+                "binds": [
+                    {"path": bind.path, "source": bind.source or bind.path, "read_only": bind.read_only}
+                    for bind in jail.binds
+                ],
+                "restricted": jail.restricted,
+                "publish": jail.publish,
+            }
+            for name, jail in self._on(node).items()
+        }
+        return json.dumps({"format": 1, "has_slurm": self.ask_about_jobs, "jails": jails}, indent=1) + "\n"
+
+    def _on(self, node: str) -> dict[str, Jail]:
+        return {
+            name: jail for name, jail in self._cluster.jails.items() if jail_node(self._cluster, jail) == node
+        }
