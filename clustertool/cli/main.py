@@ -1,5 +1,7 @@
 """The `clustertool` command. A subcommand's module is imported only when it is wanted."""
 
+from __future__ import annotations
+
 import atexit
 import gc
 import importlib
@@ -61,12 +63,12 @@ def cli(file: str | None, lab: bool) -> None:
     """
 
 
-def main() -> None:
+def main(command: click.Group = cli) -> None:
     # A command makes many objects and little garbage; the collector's usual pace costs it a tenth.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        sys.exit(cli.main(prog_name="clustertool", standalone_mode=False))
+        sys.exit(command.main(prog_name="clustertool", standalone_mode=False))
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)

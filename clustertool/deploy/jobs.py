@@ -9,13 +9,9 @@ from clustertool.deploy.plan import Job, Plan
 from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
 from clustertool.model.ranges import expand
+from clustertool.node import squeue
 
 _UNLESS_STOPPED = "systemctl -q is-active slurmctld || exit 0; "
-# A login may set these as squeue's defaults, which would hide other people's jobs.
-_FILTERS = "SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_USERS"
-# RUNNING does not match a running job that also has one of the last four as a flag.
-_STATES = "RUNNING,SUSPENDED,CONFIGURING,RESIZING,SIGNALING,STOPPED"
-_QUERY = f'unset {_FILTERS}; exec squeue --all --noheader --states={_STATES} --format="%i|%u|%N"'
 QUERY_SECONDS = 15
 
 
@@ -23,13 +19,12 @@ def query_jobs(
     fleet: Fleet, controller: str, redact: Callable[[str], str], *, none_if_stopped: bool
 ) -> list[Job]:
     """Raises if Slurm does not answer."""
-    command = f"sh -c '{_UNLESS_STOPPED * none_if_stopped}{_QUERY}'"
+    command = f"sh -c '{_UNLESS_STOPPED * none_if_stopped}{squeue.QUERY}'"
     (result,) = fleet.run([controller], command, timeout=QUERY_SECONDS, sudo=True)
     if result.status != 0:
         said = result.error or result.stderr.decode(errors="replace").strip() or f"status {result.status}"
         raise ClustertoolError(f"squeue did not answer on {controller}: {redact(said).splitlines()[-1]}")
-    rows = (line.strip().split("|") for line in redact(result.stdout.decode(errors="replace")).splitlines())
-    return [Job(*row) for row in rows if len(row) == 3 and row[0][:1].isdigit() and row[2]]
+    return [Job(*row) for row in squeue.parse(redact(result.stdout.decode(errors="replace")))]
 
 
 def add_touched_jobs(fleet: Fleet, plan: Plan, unknown: dict[str, str]) -> None:
