@@ -17,6 +17,8 @@ DESCRIPTION, BMC_SETTINGS, BMC_COMMANDS, PROCESS_ID = "machine.json", "bmc.conf"
 SERIAL_PORT = "@SERIAL_PORT@"
 # OVMF gives up after one round of its boot devices, where a server starts again.
 _GAVE_UP = re.compile(rb'BdsDxe: (No bootable option|loading Boot\w+ "EFI Internal Shell")')
+# Nor can its HTTP boot be switched off, which follows a failed PXE boot and waits for three minutes.
+_PXE_FAILED = b">>Start HTTP Boot"
 _LONGEST_LINE = 200
 _MOST_UNSENT = 1 << 16
 _MOST_LOGGED = 16 << 20
@@ -141,7 +143,9 @@ class Chassis:
                 if self._screen and self._screen.transport.get_write_buffer_size() < _MOST_UNSENT:
                     self._screen.write(text)
                 recent = recent[-_LONGEST_LINE:] + text
-                if _GAVE_UP.search(recent):
+                if _PXE_FAILED in recent and self._device == qemu.NO_OVERRIDE:
+                    self._device = qemu.DISK
+                if _PXE_FAILED in recent or _GAVE_UP.search(recent):
                     recent = b""
                     commands.write(b'{"execute": "system_reset"}\n')
 
