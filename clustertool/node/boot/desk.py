@@ -36,7 +36,9 @@ class Desk:
         return self._table
 
     def client_at(self, address: str) -> Client | None:
-        return self.follow_table().by_address.get(address)
+        """No machine is yet a node that has no MAC, whatever address it takes."""
+        client = self.follow_table().by_address.get(address)
+        return client if client and client.mac else None
 
     def hear(self, request: dhcp.BootRequest, networks: list[str]) -> bool:
         """Whether the machine is one that dnsmasq answers."""

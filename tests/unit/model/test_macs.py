@@ -1,8 +1,11 @@
+import csv
+import io
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clustertool.model.mac_table import read_mac_table
+from clustertool.model.mac_table import read_mac_table, with_macs
 from clustertool.model.problems import Problems
 
 RANGE = "x[1-2]: {addresses: {login: 10.10.1.9}, macs: m.csv}"
@@ -71,3 +74,41 @@ def test_any_table_reads_back(tails, separator, joint):
         (mac.hex(":"), n + 2) for n, mac in enumerate(macs)
     ]
     assert not problems.errors
+
+
+_NOTES = st.text(alphabet=' ab,;"\n\t|é', max_size=6)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(
+    st.lists(st.tuples(_NOTES, st.booleans(), st.booleans()), max_size=5),
+    st.permutations(["name", "mac", "note"]),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["", "\ufeff"]),
+)
+def test_writing_macs_changes_only_their_cells(rows, columns, separator, line_end, mark):
+    def saved(is_after):
+        text = io.StringIO()
+        writer = csv.DictWriter(text, columns, delimiter=separator, lineterminator="\n")
+        writer.writeheader()
+        for number, (note, has_mac, is_written) in enumerate(rows):
+            mac = TWO if is_written and is_after else ONE * has_mac
+            writer.writerow({"name": f"X{number}", "mac": mac, "note": note})
+        writer.writerows([{"name": "new", "mac": TWO}] * is_after)
+        return (mark + "Rack 4\n" + text.getvalue()).replace("\n", line_end).encode()
+
+    macs = {f"x{number}": TWO for number, row in enumerate(rows) if row[2]} | {"new": TWO}
+    assert with_macs(saved(False), "m.csv", macs) == saved(True)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("name,note,mac\nx1", f"name,note,mac\nx1,,{ONE}"),
+        ("name, mac\n#x1, old\nx2, ", f"name, mac\n#x1, old\nx2, \nx1,{ONE}\n"),
+        (f'name, mac\nx1, "{TWO}" ,kept\n', f"name, mac\nx1, {ONE},kept\n"),
+    ],
+)
+def test_writing_into_untidy_tables(before, after):
+    assert with_macs(before.encode(), "m.csv", {"x1": ONE}) == after.encode()
