@@ -30,7 +30,7 @@ def refusals(cluster: Cluster, nodes: Sequence[Node], manner: Manner) -> list[st
         raise UsageError(f"{containers} is a container in the lab", "use `clustertool lab restart`")
     if manner.rolling and manner.force:
         raise UsageError("--force does not go with --rolling, which waits for jobs", "try --force --batch N")
-    own = guard.this_machine(nodes)
+    own = guard.this_machine(cluster, nodes)
     if nodes[1:] and (vital := fold(n.name for n in nodes if n.name in own or "boot" in n.groups)):
         hint = f"end the selection with '!{vital}', and reboot that alone with --force"
         raise UsageError(f"the others could not be watched while {vital} reboots", hint)

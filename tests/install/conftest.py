@@ -84,7 +84,9 @@ class Machine:
                     except OSError:
                         break
                     end = disk.seek(start, os.SEEK_HOLE)
-                    found.append((file.name, start, hash(os.pread(disk.fileno(), end - start, start))))
+                    for offset in range(start, end, 4096):  # Reading alone can make zeros count as data.
+                        if (block := os.pread(disk.fileno(), 4096, offset)).strip(b"\0"):
+                            found.append((file.name, offset, hash(block)))
         return found
 
     def run(self, *argv):

@@ -28,7 +28,10 @@ def test_a_declared_layout_is_installed(machine, sector):
     mount += f"; mount {disk}p3 var; mount {disk}p5 boot"
     modes = machine.sh(f"{mount}; stat -c %a . tmp root etc/secret etc/fstab var var/log/old var/configured")
     assert modes.split() == ["755", "1777", "700", "600", "644", "755", "644", "644"]
-    assert machine.sh(f"""{mount}; python3 -c 'import os; print(os.listxattr("usr/bin/ping"))'""") == "['user.kept']"
+    assert (
+        machine.sh(f"""{mount}; python3 -c 'import os; print(os.listxattr("usr/bin/ping"))'""")
+        == "['user.kept']"
+    )
     menu = machine.sh(f"{mount}; grub-script-check boot/grub/grub.cfg; cat boot/grub/grub.cfg")
     assert f"root=PARTUUID={root['uuid'].lower()}" in menu
     assert "a=b*" in menu

@@ -60,7 +60,9 @@ def test_a_late_disk_is_waited_for(monkeypatch):
     assert choice.settled_disks({}) == [SSD, BIG]
 
 
-@pytest.mark.parametrize(("current", "order"), [("0002", "0002,000A,0001,0003"), ("0F00", "0001,0002,0003,000A")])
+@pytest.mark.parametrize(
+    ("current", "order"), [("0002", "0002,000A,0001,0003"), ("0F00", "0001,0002,0003,000A")]
+)
 def test_the_network_stays_ahead_of_the_disk(current, order):
     listing = (
         f"BootCurrent: {current}\nTimeout: 0 seconds\nBootOrder: 0001,0002,0003,0009\n"

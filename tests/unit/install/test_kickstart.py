@@ -22,8 +22,15 @@ LAYOUT = {"/tmp": {"type": "xfs", "options": ["nosuid", "nodev"]}, "/": "40G", "
 
 @pytest.fixture
 def kickstart(site):
-    compute = {"os": "el9", "boot": "disk", "kernel_args": "a=1 b=[*]", "disk": {"model": MODEL, "layout": LAYOUT}}
-    cluster = site.load(f"groups: {json.dumps({'compute': compute})}\nssh: {json.dumps({'root_keys': [KEY]})}")
+    compute = {
+        "os": "el9",
+        "boot": "disk",
+        "kernel_args": "a=1 b=[*]",
+        "disk": {"model": MODEL, "layout": LAYOUT},
+    }
+    cluster = site.load(
+        f"groups: {json.dumps({'compute': compute})}\nssh: {json.dumps({'root_keys': [KEY]})}"
+    )
     head = cluster.nodes["head"]
     (role,) = [role for role in offline_renderer(cluster, [head]).bundle(head) if role.name == "kickstart"]
     files = {Path(file.path).name: file for file in role.files if file.path.endswith(".ks")}
@@ -36,7 +43,9 @@ def kickstart(site):
 
 
 def test_it_is_valid_and_says_what_was_declared(kickstart):
-    subprocess.run([Path(sys.executable).with_name("ksvalidator"), "--version", "RHEL9", "n02.ks"], check=True)
+    subprocess.run(
+        [Path(sys.executable).with_name("ksvalidator"), "--version", "RHEL9", "n02.ks"], check=True
+    )
     found = [(p.mountpoint, p.fstype, p.size, p.grow, p.fsopts) for p in kickstart.partition.partitions]
     assert found[2:] == [
         ("/", "ext4", 40960, False, ""),
@@ -50,18 +59,24 @@ def test_it_is_valid_and_says_what_was_declared(kickstart):
     assert (kickstart.rootpw.lock, kickstart.rootpw.password) == (True, "")
 
 
-@pytest.mark.parametrize(("models", "chosen"), [(["x", MODEL], "ignoredisk --only-use=sdb\n"), ([MODEL] * 2, "")])
+@pytest.mark.parametrize(
+    ("models", "chosen"), [(["x", MODEL], "ignoredisk --only-use=sdb\n"), ([MODEL] * 2, "")]
+)
 def test_its_script_chooses_as_the_installer_does(kickstart, tmp_path, models, chosen):
     row = {"type": "disk", "size": 1 << 40, "serial": None, "wwn": None, "tran": "sata"}
     row |= dict.fromkeys(("rota", "rm", "ro"), False)
-    rows = [row | {"name": f"/dev/sd{letter}", "model": model} for letter, model in zip("ab", models, strict=True)]
+    rows = [
+        row | {"name": f"/dev/sd{letter}", "model": model} for letter, model in zip("ab", models, strict=True)
+    ]
     Path("disks.json").write_text(json.dumps({"blockdevices": rows}))
     Path("lsblk").write_text("#!/bin/sh\n/bin/cat disks.json\n")
     Path("lsblk").chmod(0o755)
     Path("python3").symlink_to(sys.executable)
     (pre,) = kickstart.scripts
     script = pre.script.replace("/tmp/", "./").replace("QUIET_SECONDS = 3", "QUIET_SECONDS = 0")
-    done = subprocess.run(["/bin/sh", "-c", script], env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    done = subprocess.run(
+        ["/bin/sh", "-c", script], env={"PATH": str(tmp_path)}, capture_output=True, text=True
+    )
     assert Path("clustertool-disk.ks").read_text() == chosen
     assert pre.errorOnFail
     assert (done.returncode, "2 disks fit" in done.stderr) == ((0, False) if chosen else (1, True))

@@ -17,8 +17,7 @@ DISKS = "groups: {compute: {boot: disk}}"
 def runtime():
     with tempfile.TemporaryDirectory() as folder:
         yield folder
-        for each in Path(folder).iterdir():
-            stop_holder(str(each))
+        stop_holder(folder)
 
 
 @pytest.fixture
@@ -26,7 +25,7 @@ def run(site, runtime):
     site.write(DISKS)
     Path("ssh").write_text(f"#!/bin/sh\ntouch {Path.cwd()}/contacted; exit 255\n")
     Path("ssh").chmod(0o755)
-    environment = os.environ | {"XDG_RUNTIME_DIR": runtime, "CLUSTERTOOL_SSH": f"{Path.cwd()}/ssh"}
+    environment = os.environ | {"CLUSTERTOOL_RUNTIME_DIR": runtime, "CLUSTERTOOL_SSH": f"{Path.cwd()}/ssh"}
     environment |= {"CLUSTERTOOL_FILE": "cluster.yml", "C3_CONF": "", "C3_RSH": ""}
 
     def command(program, *words):
@@ -39,7 +38,12 @@ def run(site, runtime):
 
 @pytest.mark.parametrize(
     "command",
-    [["reboot", "--force"], ["reboot", "--rolling"], ["install", "--yes", "--force"], ["install", "--disarm"]],
+    [
+        ["reboot", "--force"],
+        ["reboot", "--rolling"],
+        ["install", "--yes", "--force"],
+        ["install", "--disarm"],
+    ],
 )
 def test_no_selection_and_an_empty_one_are_refused(run, command):
     for selection, expected in (([], "Missing argument"), ([""], "the node selection is empty")):
@@ -69,7 +73,11 @@ def test_cpushimage_refuses(run, words, expected):
 
 
 def test_a_dry_run_contacts_nothing_and_a_real_one_does(run):
-    assert run("cpushimage", "-n", "-r", ":1-2", "gpu") == (0, "would assign gpu to n[02-03], and reboot\n", False)
+    assert run("cpushimage", "-n", "-r", ":1-2", "gpu") == (
+        0,
+        "would assign gpu to n[02-03], and reboot\n",
+        False,
+    )
     assert run("cpushimage", ":1-2", "gpu")[::2] == (1, True)
 
 

@@ -51,11 +51,16 @@ def test_text_stays_text_and_sizes_are_binary(site):
     cluster = site.load(nodes=NODE % "{serial: 0012, rotational: false, layout: {swap: 1.5G, /: rest}}")
     found = install_settings(cluster.nodes["x"])
     assert found["criteria"] == {"serial": "0012", "rotational": False}
-    assert [tuple(each.values())[:3] for each in found["layout"]] == [("swap", "swap", 1536), ("/", "ext4", None)]
+    assert [tuple(each.values())[:3] for each in found["layout"]] == [
+        ("swap", "swap", 1536),
+        ("/", "ext4", None),
+    ]
 
 
 @settings(derandomize=True, max_examples=100)
-@given(st.integers(1, 10**6), st.sampled_from("MGTmgt"), st.sampled_from(["", "B", "iB"]), st.text(max_size=8))
+@given(
+    st.integers(1, 10**6), st.sampled_from("MGTmgt"), st.sampled_from(["", "B", "iB"]), st.text(max_size=8)
+)
 def test_sizes(number, unit, suffix, junk):
     assert _parse_size(f"{number}{unit}{suffix}") == number * 1024 ** "mgt".index(unit.lower())
     try:
