@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from clustertool.lab.host import make_shared_folder, run, write_if_changed
+from clustertool.images.host import make_shared_folder, run, write_if_changed
 from clustertool.lab.layout import Layout, Place, StandIn
 from clustertool.lab.network import relay_command
 

@@ -5,9 +5,6 @@ from pathlib import Path
 
 from clustertool.errors import ClustertoolError
 from clustertool.images import host
-from clustertool.images.host import Report, locked, make_shared_folder, read_if_present, run, write_if_changed
-
-__all__ = ["Report", "locked", "make_shared_folder", "read_if_present", "run", "write_if_changed"]
 
 PACKAGE_OF_PROGRAM = {
     "apt-get": "apt",
@@ -17,6 +14,7 @@ PACKAGE_OF_PROGRAM = {
     "nsenter": "util-linux",
     "podman": "podman",
     "runc": "runc",
+    "setpriv": "util-linux",
     "socat": "socat",
     "ssh": "openssh-client",
     "ssh-keygen": "openssh-client",

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from clustertool.errors import UsageError
-from clustertool.lab.recipe import digest
+from clustertool.images.host import digest
 from clustertool.lab.storage import Mount, mounts_of, serves_nfs
 from clustertool.model.cluster import Cluster, Network, Node
 from clustertool.model.disks import least_mib

@@ -9,11 +9,11 @@ from contextvars import copy_context
 from pathlib import Path
 
 from clustertool.errors import ClustertoolError, UsageError
+from clustertool.images.host import Report, digest, locked, write_if_changed
 from clustertool.lab import access, host, machines, network, nodes, podman
-from clustertool.lab.host import Report
 from clustertool.lab.image import ensure_image
 from clustertool.lab.layout import Container, Layout, Machine, Place, lay_out, place_of, places_started_from
-from clustertool.lab.recipe import digest, load_recipe
+from clustertool.lab.recipe import load_recipe
 from clustertool.lab.repository import Repository
 from clustertool.model.cluster import Cluster
 from clustertool.model.ranges import fold
@@ -175,14 +175,14 @@ def _exists(place: Place) -> bool:
 
 @contextmanager
 def _exclusive(place: Place, report: Report) -> Iterator[None]:
-    with host.locked(place.runtime / "lock", report, "another command on this lab"):
+    with locked(place.runtime / "lock", report, "another command on this lab"):
         yield
 
 
 def _prepare_state(place: Place, file: Path) -> None:
     place.state.mkdir(parents=True, exist_ok=True)
     place.state.chmod(0o700)
-    host.write_if_changed(place.state / ".gitignore", "*\n")
+    write_if_changed(place.state / ".gitignore", "*\n")
     if not place.state_link.is_symlink():
         place.state_link.symlink_to(place.state)
     if not place.file_link.is_symlink():

@@ -14,8 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from clustertool.errors import ClustertoolError
+from clustertool.images.host import read_if_present, run, write_if_changed
 from clustertool.lab import chassis, guest, network, qemu
-from clustertool.lab.host import read_if_present, run, write_if_changed
 from clustertool.lab.layout import Machine, Place
 from clustertool.lab.repository import Repository
 from clustertool.model.lab_machines import BMC_ADDRESS, BMC_USER

@@ -6,9 +6,8 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
-from clustertool.lab.host import run
+from clustertool.images.host import digest, run
 from clustertool.lab.layout import Layout, Link, Place, StandIn
-from clustertool.lab.recipe import digest
 
 # A new namespace copies the host's IPv4 settings; a node should start like a new machine on any host.
 FRESH_SETTINGS = {"ip_forward": 0, "conf/all/rp_filter": 0, "conf/default/rp_filter": 0}

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from clustertool.errors import ClustertoolError
+from clustertool.images.host import read_if_present, write_if_changed
 from clustertool.lab import network
-from clustertool.lab.host import read_if_present, write_if_changed
 from clustertool.lab.layout import Container, Place
 from clustertool.lab.podman import MOST_PROCESSES, common_options, containers_of, podman, remove
 from clustertool.lab.repository import Repository

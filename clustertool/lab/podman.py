@@ -5,7 +5,7 @@ import resource
 from dataclasses import dataclass
 from pathlib import Path
 
-from clustertool.lab.host import run
+from clustertool.images.host import run
 
 LAB_LABEL = "clustertool.lab"
 MOST_FILES = 524288

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clustertool.lab.recipe import digest
+from clustertool.images.host import digest
 from clustertool.model.cluster import Cluster, Node
 from clustertool.model.jails import jail_nodes
 

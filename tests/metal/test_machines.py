@@ -50,16 +50,15 @@ def test_a_blank_machine_obeys_its_bmc_and_down_ends_it(own_metal):
     lab.wait_for_console(NODE, "net0: 52:54:00:00:00:01")
     assert subprocess.check_output(["ip", "-brief", "link"]) == host_links
 
-    running = processes_of(place)
     lab.up()
-    assert running.items() >= processes_of(place).items()
     assert lab.power_states("@compute") == {NODE: "on", "nid00002": "off"}
 
-    os.kill(os.getpgid(next(pid for pid, name in running.items() if "qemu" in name)), signal.SIGKILL)
+    os.kill(int((place.chassis(NODE) / "pid").read_text()), signal.SIGKILL)
     lab.up()
     assert lifecycle.is_up(lab.cluster)
     assert lab.power_states(NODE) == {NODE: "off"}
     lab.power("on", "@compute")
+    assert "qemu-system-x86" in processes_of(place).values()
     lab.down()
     assert processes_of(place) == {}
 

@@ -1,6 +1,7 @@
 import pytest
 
 from clustertool.errors import ClustertoolError
+from clustertool.images.host import run
 from clustertool.lab import host
 
 
@@ -16,5 +17,5 @@ def test_a_failed_program_is_reported_with_its_last_words():
     with pytest.raises(
         ClustertoolError, match=r"(?s)sh failed with status 3:.*1000\n  the cause$"
     ) as failure:
-        host.run("sh", "-c", "seq 1000; echo the cause >&2; exit 3")
+        run("sh", "-c", "seq 1000; echo the cause >&2; exit 3")
     assert len(str(failure.value).splitlines()) < 20

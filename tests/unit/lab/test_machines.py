@@ -27,7 +27,7 @@ def test_a_machine_keeps_its_own_mac_once_that_is_written_down(metal):
 def test_real_hardware_is_cut_down_to_what_a_machine_has(metal):
     def hardware(file):
         file["groups"]["compute"] |= {"cpus": 128, "sockets": 2, "memory": "512G", "boot": "disk"}
-        file["groups"]["compute"] |= {"disk": {"device": "/dev/disk/by-path/pci-0000:00:17.0-ata-1"}}
+        file["groups"]["compute"] |= {"disk": {"path": "/dev/disk/by-path/pci-0000:00:17.0-ata-1"}}
         file["groups"]["compute"]["kernel_args"] = "console=ttyS1,57600 iommu=pt"
         file["nodes"]["nid00001"]["addresses"] = {"login": "10.10.1.21", "compute": "10.10.17.1"}
         file["nodes"]["nid00001"]["bmc"] = {"address": "10.20.0.1", "protocol": "redfish"}
@@ -38,7 +38,7 @@ def test_real_hardware_is_cut_down_to_what_a_machine_has(metal):
     node, machine = lab.nodes["nid00001"], lay_out(lab).machines["nid00001"]
     assert (node.cpus, node.sockets, node.memory, machine.cpus) == (4, None, 4096, 4)
     assert machine.memory > node.memory
-    assert (node.bmc.address, node.bmc.protocol, node.disk.device) == ("127.0.0.1", "ipmi", None)
+    assert (node.bmc.address, node.bmc.protocol, node.disk.path) == ("127.0.0.1", "ipmi", None)
     assert node.kernel_args[:2] == ("iommu=pt", "console=ttyS0,115200")
     assert [(link.interface, link.network) for link in machine.links] == [
         ("eno1", "compute"),
