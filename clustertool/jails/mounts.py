@@ -114,7 +114,8 @@ def _mount_devices() -> None:
 
 def _bind_declared(bind: Bind) -> None:
     production = os.path.realpath(APPS)
-    if os.path.commonpath((production, bind.source)) in (production, bind.source):
+    shared = os.path.commonpath((production, bind.source))
+    if shared == bind.source or (shared == production and not bind.read_only):
         raise ClustertoolError(f"the bind {bind.source} would connect the jail to the production {APPS}")
     try:
         with folder_below("/", bind.source) as source:

@@ -57,17 +57,15 @@ class Server:
         self._caller.require_root("send an image")
         return trees.has_image(image)
 
-    def take_image(self, names: list[str], image: str, size: int | None) -> None:
+    def take_image(self, name: str, image: str, size: int | None) -> None:
         self._caller.require_root("send an image")
-        for name in names:
-            self._store.declared(name)
+        self._store.declared(name)
         with store.changing_trees():
             if size is not None:
                 trees.receive_image(image, sys.stdin.buffer, size)
             if trees.damage(image):
                 trees.unpack(image)
-            for name in names:
-                self._store.stand_on(name, image)
+            self._store.stand_on(name, image)
             store.tidy()
 
     def publish(self, sizes: list[tuple[str, int]], jail: str | None, force: bool) -> Any:

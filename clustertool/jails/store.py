@@ -152,7 +152,8 @@ class Store:
                 raise ClustertoolError(f"a clone has the name {name}", f"run `clustertool jail rm {name}`")
             instance.folder.mkdir(parents=True, exist_ok=True)
             _make_apps(instance.folder, declared)
-            instance.save()
+            if not other or other.image != image:
+                instance.save()
 
     def rebase(self, name: str, force: bool) -> None:
         """Moves a clone onto its jail's present tree. Changes made on another tree can't come along."""

@@ -6,11 +6,11 @@ from pathlib import PurePosixPath
 
 from clustertool.model.cluster import ADMIN_GROUP, Cluster, Node
 from clustertool.model.sections import ClusterFile
-from clustertool.model.sections.jails import Jail
+from clustertool.model.sections.jails import Bind, Jail
 from clustertool.model.source import KeyPath, Source
+from clustertool.model.toolchains import APPS
 from clustertool.model.users import SYSTEM_GROUPS
 
-APPS = "/opt/apps"
 _STATE = "/var/lib/clustertool"
 # A session makes these itself.
 _OWN_MOUNTS = (APPS, "/dev", "/proc", "/sys", "/run", "/tmp", "/var/tmp", "/etc/passwd", "/etc/group")
@@ -76,19 +76,26 @@ def _check_nodes(source: Source, cluster: Cluster, path: KeyPath, jail: Jail) ->
 def _check_binds(source: Source, cluster: Cluster, path: KeyPath, jail: Jail) -> None:
     apps = cluster.storage.get(APPS)
     exported = apps.path if apps and apps.server == jail_node(cluster, jail) else None
-    seen = set()
     for index, bind in enumerate(jail.binds):
-        origin = bind.source or bind.path
-        if any(_overlap(origin, each) for each in (APPS, exported or APPS)):
-            message = f"{origin} would connect the jail to the production {APPS}"
-            source.error((*path, index), message, f"each jail has a {APPS} of its own")
-        elif _overlap(origin, _STATE):
-            source.error((*path, index), f"{origin} would show the jail what is in {_STATE}")
-        elif taken := next((each for each in _OWN_MOUNTS if _overlap(bind.path, each)), None):
-            source.error((*path, index), f"the jail has a {taken} of its own", "choose another `path`")
-        elif bind.path in seen:
+        if bind.path in (each.path for each in jail.binds[:index]):
             source.error((*path, index), f"{bind.path} is bound twice")
-        seen.add(bind.path)
+        elif fault := _bind_fault(bind, exported or APPS):
+            source.error((*path, index), *fault)
+
+
+def _bind_fault(bind: Bind, exported: str) -> tuple[str, str] | None:
+    origin = bind.source or bind.path
+    # A vendor's compiler often lies in production, and reading it harms nothing.
+    if bind.read_only and origin.startswith(f"{APPS}/") and bind.path == origin:
+        return None
+    if _overlap(origin, APPS) or _overlap(origin, exported):
+        hint = "only a folder below it can be bound, in its own place and with `read_only: true`"
+        return f"{origin} would connect the jail to the production {APPS}", hint
+    if _overlap(origin, _STATE):
+        return f"{origin} would show the jail what is in {_STATE}", "bind a narrower folder"
+    if taken := next((each for each in _OWN_MOUNTS if _overlap(bind.path, each)), None):
+        return f"the jail has a {taken} of its own", "choose another `path`"
+    return None
 
 
 def _overlap(one: str, other: str) -> bool:
