@@ -17,9 +17,6 @@ class JailsView:
             jail.publish for jail in cluster.jails.values()
         )
 
-    def applies(self, role: str, name: str, groups: tuple[str, ...]) -> bool:
-        return name in self.nodes
-
     def groups(self, node: str) -> list[str]:
         return list(dict.fromkeys(jail.group for jail in self._on(node).values()))
 
