@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from clustertool.model import ranges
 from clustertool.model.cluster import DEFAULT_ACCOUNT, Node
 from clustertool.model.problems import BadValueError, quoted
+from clustertool.model.sections.policy import Reservation
 from clustertool.model.sections.slurm import Partition, Slurm
 from clustertool.model.selection import select_names
 from clustertool.model.source import Source
@@ -25,7 +26,7 @@ def resolve_partitions(
         if name.upper() == "DEFAULT":
             message = "Slurm reads a partition named default as defaults for the others"
             source.error(("slurm", "partitions", name), message, "rename it, and add `default: true`")
-        members = _members(source, name, partition, nodes, groups)
+        members = _members(source, "partition", name, partition.nodes, nodes, groups)
         resolved[name] = partition.model_copy(update={"nodes": members, "default": name == default})
     return resolved
 
@@ -43,21 +44,45 @@ def _default_partition(source: Source, partitions: dict[str, Partition]) -> str 
     return next(iter(marked + unmarked), None)
 
 
+def resolve_reservations(
+    source: Source, slurm: Slurm, nodes: dict[str, Node], groups: Groups
+) -> dict[str, Reservation]:
+    return {
+        name: each.model_copy(
+            update={"nodes": _members(source, "reservation", name, each.nodes, nodes, groups)}
+        )
+        for name, each in slurm.reservations.items()
+    }
+
+
+def minutes(time: str | None) -> int | None:
+    """A time limit as Slurm reads it, rounded up; None for no limit."""
+    if not time or time.isalpha():
+        return None
+    days, _, clock = time.rpartition("-")
+    parts = clock.split(":")
+    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+    seconds = int(days or 0) * 86_400 + sum(
+        int(part) * unit for part, unit in zip(parts, units, strict=False)
+    )
+    return -(-seconds // 60)
+
+
 def _members(
-    source: Source, name: str, partition: Partition, nodes: dict[str, Node], groups: Groups
+    source: Source, kind: str, name: str, selections: tuple[str, ...], nodes: dict[str, Node], groups: Groups
 ) -> tuple[str, ...]:
-    path = ("slurm", "partitions", name, "nodes")
+    path = ("slurm", f"{kind}s", name, "nodes")
     selected: set[str] = set()
-    for selection in partition.nodes:
+    for selection in selections:
         try:
             selected |= select_names(nodes, groups, selection)
         except BadValueError as error:
             if not source.has_lost_nodes():
-                source.error((*path, selection), f"partition {name}: {error.message}", error.hint)
+                source.error((*path, selection), f"{kind} {name}: {error.message}", error.hint)
     members = tuple(node.name for node in groups["compute"] if node.name in selected)
     if len(members) < len(selected) and not source.has_lost_nodes():
         others = quoted(ranges.fold(selected.difference(members)))
-        source.error(path, f"partition {name}: {others} is not in the compute group", "only those run jobs")
+        source.error(path, f"{kind} {name}: {others} is not in the compute group", "only those run jobs")
     return members
 
 

@@ -1,1 +1,1 @@
-files: {}
+packages: ["{{ slurm.versioned(distro.package) }}"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import (
     BeforeValidator,
@@ -10,7 +10,23 @@ from pydantic import (
 )
 
 from clustertool.model import values as v
+from clustertool.model.document import BOOLEANS
 from clustertool.model.sections.base import NamedFile, Section, as_list
+from clustertool.model.sections.policy import Policy, Qos, QosName, Reservation, Scheduling
+
+_Flag = Annotated[str, v.matching(r"-[^\x00-\x1f]+", "a flag", "write one word an item, like --mem=4G")]
+_MpiType = Annotated[str, v.matching(r"[a-z][a-z0-9_]*", "an MPI type", "see `srun --mpi=list`")]
+
+
+def _switch(section: type[Section]) -> BeforeValidator:
+    """`true` is the section with its defaults, and `false` is none."""
+
+    def expand(value: Any) -> Any:
+        if isinstance(value, str) and value in BOOLEANS:
+            return {} if BOOLEANS[value] else None
+        return value
+
+    return BeforeValidator(expand, section | bool)
 
 
 class Partition(Section):
@@ -22,6 +38,7 @@ class Partition(Section):
     )
     default: bool = False
     max_time: v.SlurmTime | None = None
+    default_time: v.SlurmTime | None = None
     settings: dict[v.SettingName, v.PartitionValue] = {}
 
 
@@ -33,12 +50,33 @@ class Account(Section):
     share: Annotated[int, Field(ge=0, le=2**31 - 2)] | None = None
 
 
+class Idev(Section):
+    """What a bare `idev` asks for. The partition is `development` if there is one."""
+
+    partition: v.Name | None = None
+    minutes: v.Count = 30
+    flags: Annotated[tuple[_Flag, ...], BeforeValidator(as_list, list[str] | str)] = ()
+
+
+class Ibrun(Section):
+    """`mpi` is srun's --mpi for a program that no loaded module speaks for."""
+
+    mpi: _MpiType = "pmi2"
+
+
 class Slurm(Section):
-    """Partitions, accounts, switches, job hooks, and raw settings for Slurm's three files."""
+    """Partitions, accounts, policy, users' commands, job hooks, and raw settings for Slurm's three files."""
 
     version: v.SlurmVersion | None = None
     partitions: dict[v.Name, Partition] = {}
     accounts: dict[v.AccountName, Account] = {}
+    qos: dict[QosName, Qos] = {}
+    reservations: dict[v.Name, Reservation] = {}
+    scheduling: Annotated[Scheduling | None, _switch(Scheduling)] = None
+    policy: Annotated[Policy | None, _switch(Policy)] = None
+    idev: Annotated[Idev | None, _switch(Idev)] = None
+    ibrun: Annotated[Ibrun | None, _switch(Ibrun)] = None
+    pbs_commands: bool = False
     switches: dict[v.Name, Annotated[tuple[v.Line, ...], BeforeValidator(as_list, list[str] | str)]] = {}
     prolog: tuple[NamedFile, ...] = ()
     epilog: tuple[NamedFile, ...] = ()

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from clustertool.model.cluster import Cluster, Node
 from clustertool.model.ranges import fold
+from clustertool.model.sections.policy import Weights
+from clustertool.model.slurm import minutes
 
 Sizes = Mapping[str, Mapping[str, int]]
 
@@ -18,6 +20,7 @@ Sizes = Mapping[str, Mapping[str, int]]
 USABLE_MEMORY = 0.95
 MEMORY_STEP = 64  # MiB; lets nodes of one kind share a line
 ASSUMED_CONTROLLER_MEMORY = 8192
+BACKFILL_WINDOW = (1440, 43_200)  # minutes: Slurm's default, and the most that it takes
 MEMORY_DEFAULTS = {"defmempercpu", "defmempernode"}
 
 
@@ -55,10 +58,42 @@ class SlurmView:
         return _look_up(self._slurm.settings, name, default)
 
     @property
-    def prolog_flags(self) -> str:
-        """The site's are added to those that job SSH needs."""
-        flags = f"Alloc,Contain,{self.setting('PrologFlags', '')}".split(",")
-        return ",".join(dict.fromkeys(filter(None, flags)))
+    def merged_settings(self) -> dict[str, str]:
+        """The site's settings, whose lists are added to what job SSH and the filter need."""
+        merged = {"PrologFlags": _joined("Alloc,Contain", self.setting("PrologFlags", ""))}
+        if self._slurm.policy:
+            # Last, so that it judges a job as the site's plugins have left it.
+            merged["JobSubmitPlugins"] = _joined(self.setting("JobSubmitPlugins", ""), "lua")
+        return self._slurm.settings | merged
+
+    def enforced(self, adopted: str) -> str:
+        """Unless `qos` is enforced, anyone may use any."""
+        return _joined(adopted.replace("none", ""), "limits,qos" if self._slurm.qos else "")
+
+    @property
+    def scheduling(self) -> dict[str, object]:
+        scheduling = self._slurm.scheduling
+        if not scheduling:
+            by_qos = {
+                "PriorityType": "priority/multifactor",
+                "PriorityWeightQOS": Weights.model_construct().qos,
+            }
+            return by_qos if self._slurm.qos else {}
+        # Backfill protects a waiting job only if it can see as far as the jobs ahead of it run.
+        least, most = BACKFILL_WINDOW
+        longest = (minutes(each.max_time) or most for each in self._slurm.partitions.values())
+        window = min(most, max(least, *longest))
+        backfill = f"bf_interval={scheduling.backfill_interval},bf_window={window}"
+        return {
+            "PriorityType": "priority/multifactor",
+            "PriorityDecayHalfLife": scheduling.half_life,
+            "PriorityWeightFairshare": scheduling.weights.fair_share,
+            "PriorityWeightQOS": scheduling.weights.qos,
+            "PriorityWeightAge": scheduling.weights.age,
+            "PriorityWeightPartition": scheduling.weights.partition,
+            "PriorityWeightJobSize": scheduling.weights.size,
+            "SchedulerParameters": f"{backfill},bf_resolution={min(600, window // 24)},bf_continue",
+        }
 
     def database_setting(self, name: str, default: str) -> str:
         return _look_up(self._slurm.database_settings, name, default)
@@ -96,6 +131,7 @@ class SlurmView:
                 "Nodes": fold(partition.nodes) if partition.nodes else '""',
                 "Default": "YES" if partition.default else None,
                 "MaxTime": partition.max_time,
+                "DefaultTime": partition.default_time,
                 "DefMemPerCPU": self._memory_per_cpu(partition.nodes, partition.settings),
             }
             lines.append(" ".join(self.overlay(defaults, partition.settings)))
@@ -179,6 +215,10 @@ def _describe(shape: Shape) -> list[str]:
         cores = shape.cpus // (sockets * threads)
         fields |= {"Sockets": sockets, "CoresPerSocket": cores, "ThreadsPerCore": threads}
     return SlurmView.overlay(fields | {"RealMemory": shape.memory, "Gres": shape.gres}, {})
+
+
+def _joined(*lists: str) -> str:
+    return ",".join(dict.fromkeys(filter(None, ",".join(lists).split(","))))
 
 
 def _look_up(settings: Mapping[str, str], name: str, default: str) -> str:

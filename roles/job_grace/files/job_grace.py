@@ -17,6 +17,7 @@ import sys
 import time
 
 GRACE_FILE = "/etc/clustertool/job-grace"
+STEP_NAMES = {"4294967290": "interactive"}  # SLURM_STEP_ID has its number, and its cgroup the name
 PTRACE_CONT, PTRACE_DETACH, PTRACE_SEIZE = 7, 17, 0x4206
 
 
@@ -103,7 +104,8 @@ def hold_extern_step(cgroup: str) -> None:
 
 
 def main(mode: str) -> None:
-    cgroup = step_cgroup("extern" if mode == "ssh" else os.environ.get("SLURM_STEP_ID", "batch"))
+    step = "extern" if mode == "ssh" else os.environ.get("SLURM_STEP_ID", "batch")
+    cgroup = step_cgroup(STEP_NAMES.get(step, step))
     if cgroup and mode == "step":
         end_gently(cgroup)
     elif cgroup and os.fork() == 0:
