@@ -18,7 +18,7 @@ def main() -> None:
 def _act(names: list[str], file: str | None, made_from: str | None) -> int:
     from clustertool.c3.arguments import Arguments
     from clustertool.cli.power import report_outcomes
-    from clustertool.cli.reboot import RETURN_SECONDS, open_fleet, reported_if_interrupted, say
+    from clustertool.cli.reboot import RETURN_SECONDS, reported_if_interrupted, say
     from clustertool.metal import reboot
     from clustertool.metal.reboot_image import push_image
     from clustertool.metal.rolling import Manner
@@ -27,6 +27,7 @@ def _act(names: list[str], file: str | None, made_from: str | None) -> int:
     from clustertool.model.ranges import fold
     from clustertool.model.rehearsal import rehearse
     from clustertool.model.selection import select_nodes
+    from clustertool.workflows.changes import fleet_of
 
     arguments = Arguments("cpushimage", sys.argv[1:])
     as_json, rolling = "json" in arguments, "rolling" in arguments
@@ -43,7 +44,7 @@ def _act(names: list[str], file: str | None, made_from: str | None) -> int:
             arguments.number("timeout") or RETURN_SECONDS, size, rolling, force="force" in arguments
         )
     try:
-        with open_fleet(cluster) as fleet, reported_if_interrupted(as_json) as outcomes:
+        with fleet_of(cluster) as fleet, reported_if_interrupted(as_json) as outcomes:
             image = next(iter(arguments.operands), None)
             refusals = push_image(cluster, fleet, nodes, image, manner, outcomes, say)
         failed = not all(each.ok for each in outcomes.values())

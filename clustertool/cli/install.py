@@ -8,7 +8,7 @@ import click
 
 from clustertool.cli.options import cluster_options, json_option, open_cluster, yes_option
 from clustertool.cli.plan_view import echo
-from clustertool.cli.reboot import open_fleet, reported_if_interrupted, return_option, say
+from clustertool.cli.reboot import reported_if_interrupted, return_option, say
 from clustertool.errors import ClustertoolError, UsageError
 
 
@@ -45,13 +45,14 @@ def install(
     from clustertool.cli.power import report_outcomes
     from clustertool.metal import guard, installing
     from clustertool.model.selection import select_nodes
+    from clustertool.workflows.changes import fleet_of
 
     if reboot and disarm:
         raise UsageError("--reboot and --disarm cannot be used together")
     cluster = open_cluster(file, lab, contacts_nodes=True)
     selected = select_nodes(cluster, nodes)
     installing.require_disk_nodes(cluster, selected)
-    with open_fleet(cluster) as fleet:
+    with fleet_of(cluster) as fleet:
         if disarm:
             return report_outcomes(installing.disarm(cluster, fleet, selected), as_json)
         if not force and (refusals := guard.refusals(cluster, selected)):

@@ -14,9 +14,7 @@ from clustertool.cli.plan_view import echo
 from clustertool.errors import UsageError
 
 if TYPE_CHECKING:
-    from clustertool.fanout.fleet import Fleet
     from clustertool.metal.parallel import Outcomes
-    from clustertool.model.cluster import Cluster
 
 RETURN_SECONDS = 1200
 
@@ -26,13 +24,6 @@ def return_option(default: int) -> Callable[[Command], Command]:
     return click.option(
         "--timeout", type=kind, default=default, show_default=True, metavar="SECONDS", help=text
     )
-
-
-def open_fleet(cluster: Cluster) -> Fleet:
-    from clustertool.fanout.fleet import Fleet
-    from clustertool.fanout.reach import hosts_for
-
-    return Fleet(hosts_for(cluster), cluster.deploy.connect_timeout)
 
 
 def say(text: str) -> None:
@@ -101,6 +92,7 @@ def reboot(
     from clustertool.metal import reboot as rebooting
     from clustertool.metal.rolling import Manner
     from clustertool.model.selection import select_nodes
+    from clustertool.workflows.changes import fleet_of
 
     if check is not None and not check.strip():
         raise UsageError("--check is empty", "is a shell variable unset?")
@@ -109,13 +101,13 @@ def reboot(
     cluster = open_cluster(file, lab, contacts_nodes=True)
     selected = select_nodes(cluster, nodes)
     if cancel:
-        with open_fleet(cluster) as fleet:
+        with fleet_of(cluster) as fleet:
             return report_outcomes(rebooting.cancel(cluster, fleet, selected), as_json)
     size = rebooting.batch_size(cluster, len(selected), batch, rolling)
     manner = Manner(timeout, size, rolling, max_failures or 0, force, check)
     if refusals := rebooting.refusals(cluster, selected, manner):
         return report_outcomes({}, as_json, refusals)
-    with open_fleet(cluster) as fleet, reported_if_interrupted(as_json) as outcomes:
+    with fleet_of(cluster) as fleet, reported_if_interrupted(as_json) as outcomes:
         rebooting.require_way_back(cluster, fleet, selected)
         rebooting.reboot(cluster, fleet, selected, manner, outcomes, say)
     return report_outcomes(outcomes, as_json)

@@ -181,7 +181,7 @@ class Roll:
             busy = self._busy(slurm)
         room = (self._manner.batch or len(self._nodes)) - len(self._away)
         on_trial = {left.image for left, _ in self._away.values()}
-        going = []
+        going: list[str] = []
         for name in turn:
             is_free = name not in busy and (name not in slurm or slurm[name].is_drained)
             if is_free and len(going) < room and (self._is_proven(name) or self._image(name) not in on_trial):

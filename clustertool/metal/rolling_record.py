@@ -24,7 +24,7 @@ class Record:
     """For each node, what it was rebooted into, and its departure until it is back."""
 
     def __init__(self, stored: bytes = b"", write: Callable[[bytes], None] = lambda content: None) -> None:
-        data = json.loads(stored) if stored else {"format": FORMAT, "nodes": {}}
+        data: Any = json.loads(stored) if stored else {"format": FORMAT, "nodes": {}}
         if data["format"] > FORMAT:
             raise ClustertoolError(f"{HOME}/{FILE} was written by a later clustertool")
         self._nodes: dict[str, Any] = data["nodes"]

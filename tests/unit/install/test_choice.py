@@ -66,6 +66,7 @@ def test_a_late_disk_is_waited_for(monkeypatch):
 def test_the_network_stays_ahead_of_the_disk(current, order):
     listing = (
         f"BootCurrent: {current}\nTimeout: 0 seconds\nBootOrder: 0001,0002,0003,0009\n"
-        "Boot0001* debian\tHD(1)\nBoot0002* UEFI PXEv4\tMAC(0)\nBoot0003  Shell\nBoot000A* clustertool\tHD(2)\n"
+        "Boot0001* debian\tHD(1)\nBoot0002* UEFI PXEv4\tMAC(0)\nBoot0003  Shell\n"
+        "Boot000A* clustertool\tHD(2)\n"
     )
     assert ",".join(new_order(listing)) == order
