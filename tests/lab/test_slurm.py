@@ -31,6 +31,7 @@ def test_partitions_topology_hooks_and_raw_settings(lab):
     def change(file):
         file["groups"] = {"compute": {"switch": "leaf1"}, "unused": {}}
         file["slurm"] |= {
+            "policy": False,
             "partitions": {
                 "empty": {"nodes": "@unused"},
                 "short": {"nodes": "nid00001", "max_time": "12:00:00", "default": True},
@@ -123,7 +124,7 @@ def test_a_job_is_held_to_its_memory(lab):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda file: file["slurm"].update(partitions={"renamed": {}}), "partition normal still has jobs"),
+        (lambda file: file["slurm"].update(partitions={"renamed": {}}, policy=False), "partition normal still has jobs"),
         (
             lambda file: file["nodes"]["nid[00001-00002]"].update(groups=["eslogin"]),
             "nid00001 still has jobs",

@@ -1,6 +1,10 @@
 """Slurm jobs in a lab, as a user on the login node runs them."""
 
+import re
+import select
 import shlex
+import subprocess
+import time
 from contextlib import contextmanager
 
 # No prompt can be answered and no key can be learnt, so a login that works needed neither.
@@ -44,3 +48,66 @@ def running_job(lab, user, node):
         yield job
     finally:
         end_job(lab, job)
+
+
+def queue(lab, fields="%i"):
+    return as_user(lab, "root", f"squeue -aho {shlex.quote(fields)}").stdout.splitlines()
+
+
+def wait_for_empty_queue(lab, timeout=30):
+    lab.wait_until(login_node(lab), 'jobs=$(squeue -ah) && [ -z "$jobs" ]', timeout=timeout)
+
+
+def clear_queue(lab):
+    as_user(lab, "root", "squeue -aho %i | xargs -r scancel")
+    wait_for_empty_queue(lab)
+
+
+def sbatch(lab, user, flags="", script="sleep 600", **options):
+    return as_user(
+        lab, user, f"sbatch --parsable -o /dev/null {flags} --wrap {shlex.quote(script)}", **options
+    )
+
+
+def submit(lab, user, flags="", script="sleep 600"):
+    return sbatch(lab, user, flags, script).stdout.strip()
+
+
+def job_field(lab, job, field):
+    return as_user(lab, "root", f"squeue -hj {job} -o %{field}").stdout.strip()
+
+
+class Terminal:
+    """A command on the login node with a terminal, as `ssh -t` gives it."""
+
+    def __init__(self, lab, user, command):
+        command = lab.ssh_command(login_node(lab), command, user, ["-tt"])
+        self._ssh = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        self._unread = ""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.hang_up()
+
+    def type(self, keys):
+        self._ssh.stdin.write(keys.encode())
+
+    def expect(self, pattern, timeout=60):
+        deadline = time.monotonic() + timeout
+        while not (match := re.search(pattern, self._unread)):
+            is_ready = select.select([self._ssh.stdout], [], [], max(0, deadline - time.monotonic()))[0]
+            chunk = is_ready and self._ssh.stdout.read(1 << 16)
+            assert chunk, f"no {pattern!r} in {self._unread!r}"
+            self._unread += chunk.decode(errors="replace")
+        self._unread = self._unread[match.end() :]
+        return match
+
+    def wait(self):
+        self._ssh.communicate(timeout=60)
+        return self._ssh.returncode
+
+    def hang_up(self):
+        self._ssh.kill()
+        self._ssh.wait()
