@@ -26,7 +26,7 @@
 # Everything that a Slurm daemon reads lands here, on every node, before any of them restarts.
 - {stage: munge, role: munge, groups: [boot, sdb, eslogin, compute], when: slurm.controller}
 - {stage: munge, role: slurm_config, groups: [boot, sdb, eslogin, compute], when: slurm.controller}
-- {stage: munge, role: submit_filter, groups: [sdb], when: "policy.applies('submit_filter', node.name, node.groups)"}
+- {stage: munge, role: submit_filter, groups: [sdb], when: node.name == slurm.controller and cluster.slurm.policy}
 - {stage: munge, role: job_hooks, groups: [compute], when: slurm.controller}
 - {stage: munge, role: job_grace, groups: [compute], when: slurm.controller}
 - {stage: munge, role: job_ssh, groups: [compute], when: slurm.controller}
@@ -40,12 +40,13 @@
 - {stage: slurmd, role: slurmd, groups: [compute], when: slurm.controller}
 
 - {stage: rest, role: slurm_commands, groups: [boot, sdb, eslogin, compute], when: slurm.controller and cluster.slurm.version}
+- {stage: rest, role: slurm_reservations, groups: [sdb], when: node.name == slurm.controller and policy.reservations}
 - {stage: rest, role: environment, groups: [eslogin, compute]}
 - {stage: rest, role: c3, groups: [boot, eslogin]}
 - {stage: rest, role: modules, groups: [all], when: "modules.applies('modules', node.name, node.groups)"}
-- {stage: rest, role: idev, groups: [eslogin, compute], when: "policy.applies('idev', node.name, node.groups)"}
-- {stage: rest, role: ibrun, groups: [eslogin, compute], when: "policy.applies('ibrun', node.name, node.groups)"}
-- {stage: rest, role: pbs_commands, groups: [eslogin, compute], when: "policy.applies('pbs_commands', node.name, node.groups)"}
+- {stage: rest, role: idev, groups: [eslogin, compute], when: slurm.controller and cluster.slurm.idev}
+- {stage: rest, role: ibrun, groups: [eslogin, compute], when: slurm.controller and cluster.slurm.ibrun}
+- {stage: rest, role: pbs_commands, groups: [eslogin, compute], when: slurm.controller and cluster.slurm.pbs_commands}
 - {stage: rest, role: jail_usage, groups: [compute], when: jails.ask_about_jobs}
 - {stage: rest, role: jails, groups: [all], when: node.name in jails.nodes}
 - {stage: rest, role: boot_services, groups: [boot], when: "booting.applies('boot_services', node.name, node.groups)"}

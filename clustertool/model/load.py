@@ -26,7 +26,7 @@ from clustertool.model.sections import ClusterFile
 from clustertool.model.selection import EVERY_NODE
 from clustertool.model.shape import read_shape
 from clustertool.model.site import check_site
-from clustertool.model.slurm import check_accounts, resolve_partitions, resolve_switches
+from clustertool.model.slurm import check_accounts, resolve_partitions, resolve_reservations, resolve_switches
 from clustertool.model.source import Source
 from clustertool.model.storage import check_storage
 from clustertool.model.users import resolve_users
@@ -92,6 +92,7 @@ def _resolve(path: Path, source: Source) -> Loaded:
     check_accounts(source, file.slurm)
     slurm = {
         "partitions": resolve_partitions(source, file.slurm, builder.nodes, groups),
+        "reservations": resolve_reservations(source, file.slurm, builder.nodes, groups),
         "switches": resolve_switches(source, file.slurm, builder.samples),
     }
     directory = path.parent.resolve()

@@ -40,7 +40,8 @@ def everything(cluster_with, tmp_path, system):
             "pins": {"munge": "0.5.13"},
             "install": {"all": ["tmux"]},
         },
-        slurm={"prolog": ["step.sh"], "version": "24.11"},
+        slurm={"prolog": ["step.sh"], "version": "24.11", "qos": {"high": {}}, "reservations": {"all": {}}}
+        | dict.fromkeys(["scheduling", "policy", "idev", "ibrun", "pbs_commands"], True),
         environment={"variables": {"A": "b"}, "aliases": {"a": "b"}, "scripts": ["step.sh"]},
     )
 
