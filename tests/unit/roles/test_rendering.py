@@ -30,7 +30,13 @@ def everything(cluster_with, tmp_path, system):
     (tmp_path / "step.sh").write_text("true\n")
     return cluster_with(
         "n[001-200]",
-        {"interfaces": INTERFACES, "gpus": "a100:4", "switch": "leaf"},
+        {
+            "interfaces": INTERFACES,
+            "gpus": "a100:4",
+            "switch": "leaf",
+            "boot": "disk",
+            "kernel_args": "nosmt",
+        },
         groups={group: {"os": system} for group in ("boot", "sdb", "eslogin", "compute")},
         users={"ada": {"uid": 2001, "shell": "/bin/zsh"}, "bob": {"uid": 2002, "shell": "/bin/tcsh"}},
         time={"servers": ["192.0.2.1"], "zone": "UTC"},
@@ -42,7 +48,10 @@ def everything(cluster_with, tmp_path, system):
         },
         slurm={"prolog": ["step.sh"], "version": "24.11", "qos": {"high": {}}, "reservations": {"all": {}}}
         | dict.fromkeys(["scheduling", "policy", "idev", "ibrun", "pbs_commands"], True),
-        environment={"variables": {"A": "b"}, "aliases": {"a": "b"}, "scripts": ["step.sh"]},
+        environment={"variables": {"A": "b"}, "aliases": {"a": "b"}, "scripts": ["step.sh"], "modules": {}},
+        storage={"/home": {"server": "boot"}, "/opt/apps": {"server": "boot", "writers": ["eslogin"]}},
+        user_groups={"builders": {"gid": 3001}},
+        jails={"open": {"group": "builders"}},
     )
 
 
@@ -53,7 +62,7 @@ def test_every_role_renders(cluster_with, tmp_path, system):
     renderer = offline_renderer(cluster, nodes)
     rendered = {role.name for node in nodes for role in renderer.bundle(node)}
     unused = {path.parent.name for path in ROLES.glob("*/state.yml")} - rendered
-    assert unused == (set() if system == "el9" else {"firewalld", "job_selinux"})
+    assert unused == ({"kernel_args"} if system == "el9" else {"firewalld", "job_selinux", "kickstart"})
 
 
 def test_el9_files_parse(cluster_with, tmp_path):
