@@ -178,7 +178,8 @@ def test_ibrun_makes_one_world_of_the_job_or_of_part_of_it(lab, hello):
 
 def test_parts_run_side_by_side_on_cores_of_their_own(lab):
     # Each task waits for all four, so that parts run in turn would never end.
-    task = 'touch met/$(hostname)-$(taskset -cp $$ | cut -d" " -f6); until [ $(ls met | wc -l) = 4 ]; do sleep .1; done'
+    task = 'touch met/$(hostname)-$(taskset -cp $$ | cut -d" " -f6); '
+    task += "until [ $(ls met | wc -l) = 4 ]; do sleep .1; done"
     parts = "".join(f"ibrun -n {n} -o {o} sh -c '{task}' & " for n, o in ((1, 0), (2, 1), (1, 3)))
     script = f"mkdir met; {parts} wait; ls met >parts.out; rm -r met"
     submit(lab, "user1", "-N 2 -n 4 --mem=500 -t 5", script)

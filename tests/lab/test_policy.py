@@ -47,7 +47,7 @@ def test_a_partition_admits_only_its_groups(lab):
     assert "may not use" in as_user(lab, "user1", "srun -p staff true", check=False).stderr
     lab.ssh(
         "sdb",
-        "scontrol create reservation reservation=r partition=staff nodecnt=1 users=user1 start=now duration=5",
+        "scontrol create reservationname=r partition=staff nodecnt=1 user=user1 start=now duration=5",
     )
     try:
         assert "may not use" in refusal(lab, "user1", "--reservation=r")
