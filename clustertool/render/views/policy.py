@@ -23,9 +23,6 @@ class PolicyView:
         self._cluster = cluster
         self._slurm = cluster.slurm
 
-    def applies(self, role: str, name: str, groups: tuple[str, ...]) -> bool:
-        return False
-
     def filter_table(self, policy: Policy) -> str:
         users = self._cluster.users if policy.check_accounts or policy.require_account else {}
         table = {

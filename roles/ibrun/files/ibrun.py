@@ -37,7 +37,7 @@ class UsageError(Exception):
 
 
 class Request(NamedTuple):
-    count: int | None
+    tasks: int | None
     offset: int | None
     program: list[str]
 
@@ -115,7 +115,7 @@ def main(words: list[str], environment: dict[str, str]) -> None:
     allocated = counts = tasks_on_each_node(environment["SLURM_TASKS_PER_NODE"])
     if limit := environment.get("IBRUN_TASKS_PER_NODE"):
         counts = [min(each, number("IBRUN_TASKS_PER_NODE", limit, least=1)) for each in counts]
-    offset, count = request.offset or 0, request.count or sum(counts)
+    offset, count = request.offset or 0, request.tasks or sum(counts)
     if offset + count > sum(counts):
         raise UsageError(f"that needs {offset + count} tasks, and this job has {sum(counts)}")
 
