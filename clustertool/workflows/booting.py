@@ -82,12 +82,11 @@ class Booting:
     def _warn(self, plan: Plan) -> None:
         cluster = self._cluster
         nodes = (cluster.nodes[name] for name in plan.pending)
-        if unsized := [
-            each.name for each in nodes if "compute" in each.groups and not (each.cpus and each.memory)
-        ]:
+        compute = (node for node in nodes if "compute" in node.groups)
+        if unsized := [n.name for n in compute if not (n.cpus and n.sockets and n.threads and n.memory)]:
             plan.warnings.append(
                 f"Slurm knows the size of {fold(unsized)} only from a deploy after the first boot; "
-                "declare `cpus` and `memory` to spare that"
+                "declare cpus, sockets, threads and memory to spare that"
             )
         admin = cluster.users.get(cluster.deploy.user or "")
         if plan.pending and cluster.target != "lab" and not (admin.keys if admin else cluster.ssh.root_keys):

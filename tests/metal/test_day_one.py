@@ -24,6 +24,8 @@ nodes:
     boot: ram
     mac: "52:54:00:00:01:01"
     cpus: 1
+    sockets: 1
+    threads: 1
     memory: 1G
     bmc: {uefi: false}
 storage:
