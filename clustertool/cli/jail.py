@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clustertool.cli.options import cluster_options, json_option, open_cluster
+from clustertool.cli.tables import aligned
 from clustertool.errors import UsageError
 
 if TYPE_CHECKING:
@@ -65,9 +66,7 @@ def _report(message: str) -> None:
 
 
 def _table(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    click.echo("\n".join(aligned(rows)))
 
 
 def _date(seconds: float | None) -> str:

@@ -68,7 +68,7 @@ class Door:
             "name": name,
             "command": command,
             "as_root": as_root,
-            "directory": os.path.realpath(os.environ.get("PWD", "/")) if is_local else "",
+            "directory": os.getcwd() if is_local else "",
             "environment": {
                 key: os.environ[key] for key in _PASSED_ON[: None if is_local else 1] if key in os.environ
             },

@@ -137,6 +137,6 @@ def _output(file: IO[bytes], *command: str) -> str:
     process = _start(file, subprocess.PIPE, *command)
     output, errors = (each.decode(errors="replace") for each in process.communicate())
     if process.returncode:
-        said = (errors or output).replace("/dev/stdin: ", "").strip().rpartition("\n")[2]
+        said = (output or errors).replace("/dev/stdin: ", "").strip().rpartition("\n")[2]
         raise UsageError(f"it is damaged: {said}" if said else "it is not an RPM")
     return output

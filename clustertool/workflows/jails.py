@@ -133,6 +133,7 @@ def _blueprint(cluster: Cluster, blueprints: Blueprints, name: str) -> Blueprint
         compute,
         packages=tuple(sorted({*compute.packages, *tools, *jail.packages})),
         roles=tuple(role for role in compute.roles if role.name != "netboot"),
+        folders=(*compute.folders, IMAGES / "jail"),
         bootable=None,
     )
 
