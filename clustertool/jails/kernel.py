@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import signal
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,7 @@ SLAVE = 0x8_0000
 _DETACH = 0x2
 _PARENT_DEATH_SIGNAL = 1
 _NO_NEW_PRIVILEGES = 38
+_CAPABILITIES_VERSION = 0x2008_0522
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -69,6 +71,10 @@ def change_root(folder: Path) -> None:
 
 def die_with_parent() -> None:
     _call("prctl", "death signal", _PARENT_DEATH_SIGNAL, int(signal.SIGKILL), 0, 0, 0)
+
+
+def drop_capabilities() -> None:
+    _call("capset", "of this process", struct.pack("Ii", _CAPABILITIES_VERSION, 0), bytes(24))
 
 
 def forbid_new_privileges() -> None:

@@ -141,6 +141,9 @@ class _Session:
         parent.send(outer_pid.encode())
         parent.recv(32)
         os.setuid(who.uid)
+        if who.uid != 0:
+            # They would last until exec, and open other people's folders to the chdir before it.
+            kernel.drop_capabilities()
         kernel.forbid_new_privileges()
         self._execute()
 

@@ -213,6 +213,16 @@ def test_access_is_by_group_and_owner(jails, clone):
     assert inside(lab, "staff1", "restricted", "id -un; exit 7", check=False).returncode == 7
 
 
+def test_a_session_starts_in_no_folder_that_its_user_could_not_reach(jails, folder):
+    as_user(jails, "user2", f"mkdir -p {folder}/outer/inner")
+    assert (
+        inside(jails, "user2", "open", "pwd", folder=f"{folder}/outer/inner").stdout
+        == f"{folder}/outer/inner\n"
+    )
+    closed = f"{folder}/outer/inner && chmod 0 .."
+    assert inside(jails, "user2", "open", "pwd", folder=closed).stdout == "/home/user2\n"
+
+
 @pytest.mark.slow
 def test_a_damaged_jail_is_refused_and_mended(jails):
     lab = jails
