@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clustertool.cli.options import Command, cluster_options, json_option, open_cluster
+from clustertool.cli.tables import aligned
 
 if TYPE_CHECKING:
     from clustertool.workflows.images import Images
@@ -102,9 +103,7 @@ def list_images(folder: Path | None, as_json: bool, file: str | None, lab: bool)
         size = f"{sum(part['size'] for part in each['files'].values()) >> 20} MiB"
         title = ("*" * each["current"], f"{each['name']}@{each['id']}")
         rows.append((*title, built, each["os"], each["kernel"], size, describe_uses(each["nodes"]) or "-"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows if found else [("No image has been built.",)]:
-        click.echo("  ".join(map(str.ljust, row, widths if found else [0])).rstrip())
+    click.echo("\n".join(aligned(rows)) if found else "No image has been built.")
 
 
 @image.command()

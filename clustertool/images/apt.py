@@ -8,7 +8,15 @@ from pathlib import Path
 from clustertool.errors import ClustertoolError
 from clustertool.images import archive
 from clustertool.images.archive import Archive, field
-from clustertool.images.host import cache_folder, digest, locked, require_programs
+from clustertool.images.host import (
+    cache_folder,
+    digest,
+    locked,
+    read_if_present,
+    remove_tree,
+    require_programs,
+    write_if_changed,
+)
 from clustertool.images.installer import Installer, Versions
 from clustertool.images.layers import Stack
 from clustertool.images.sandbox import Sandbox
@@ -40,8 +48,8 @@ class Apt(Installer):
                 if not keeping:
                     raise
                 entries = newest.fetch(names, site_index)  # A new package may need newer libraries.
-        (self._repository / "Packages").write_text("\n\n".join([*site, *entries]) + "\n", "utf-8")
-        stanzas = (*filter(None, status.strip().split("\n\n")), *site, *entries)
+        (self._repository / "Packages").write_text("\n\n".join(entries) + "\n", "utf-8")
+        stanzas = (*filter(None, status.strip().split("\n\n")), *entries)
         return {field(stanza, "Package"): field(stanza, "Version") for stanza in stanzas}
 
     def bootstrap(self, sandbox: Sandbox) -> None:
@@ -74,8 +82,9 @@ class Apt(Installer):
         rows = map(str.split, sandbox.run("Listing packages", "dpkg-query", "--show", shown).splitlines())
         return {row[1]: row[2] for row in rows if row[0] == "installed"}
 
-    def headers_of(self, kernel: str) -> str:
-        return kernel.replace("linux-image-", "linux-headers-").removesuffix("-unsigned")
+    def headers_of(self, kernel: str, versions: Versions) -> str:
+        name = kernel.replace("linux-image-", "linux-headers-").removesuffix("-unsigned")
+        return f"{name}={versions[kernel]}" if kernel in versions else name
 
     def own_files(self) -> dict[str, bytes]:
         if self.blueprint.oci:
@@ -131,17 +140,24 @@ class Apt(Installer):
                 if path not in self._sources
             ),
         ]
-        root = cache_folder() / recipe.os / "sources" / digest(recipe.arch, repr(self._sources))
+        owner = blueprint.cluster.name if self._sources else ""
+        root = cache_folder() / recipe.os / "sources" / digest(recipe.arch, owner)
         suite, components = recipe.settings["releases"][recipe.os], recipe.settings["components"]
         return Archive(recipe.os, suite, root, self.report, components, settings, "".join(pins))
 
     def _write_sources(self, root: Path) -> None:
+        """With the keys where they now lie. An index that was read for other sources no longer counts."""
+        wanted = digest(repr(self._sources))
+        if read_if_present(root / "sources") == wanted:
+            return
+        for name in ("sources", "updated", "etc", "usr"):
+            remove_tree(root / name)
         for path, content in self._sources.items():
             for key in self._sources:
                 content = content.replace(key.encode(), f"{root}{key}".encode())
-            if not (copy := root / path[1:]).exists():
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                copy.write_bytes(content)
+            (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
+            (root / path[1:]).write_bytes(content)
+        write_if_changed(root / "sources", wanted)
 
 
 def _pin(name: str, version: str, priority: int) -> str:

@@ -87,7 +87,7 @@ class Archive:
         return cache_folder() / self.os / "pool"
 
     def fetch(self, packages: Collection[str], site_index: Path, *, refresh: bool = False) -> list[str]:
-        """Puts the packages and all they need in the pool; returns the index entries of those in it."""
+        """Puts the packages and all they need in the pool; returns their index entries, and the site's."""
         self._configure()
         updated = self.root / "updated"
         if not refresh and updated.exists() and time.time() - updated.stat().st_mtime < INDEX_LIFETIME:
@@ -102,8 +102,8 @@ class Archive:
             if refresh or not updated.exists():
                 raise ClustertoolError(
                     f"cannot read the package index of {self.os}: {error.message}",
-                    "set CLUSTERTOOL_MIRROR and CLUSTERTOOL_SECURITY_MIRROR to mirrors within reach; "
-                    "for a missing key of Debian's, upgrade debian-archive-keyring",
+                    "for Debian's own, set CLUSTERTOOL_MIRROR and CLUSTERTOOL_SECURITY_MIRROR to mirrors "
+                    "within reach, or if a key is missing, upgrade debian-archive-keyring",
                 ) from None
             self.report("The mirror is out of reach; using the cached index")
         else:
@@ -149,11 +149,14 @@ class Archive:
         question = digest(site_index.read_text("utf-8"), self.pins, self.installed, *sorted(packages))
         answer = self.root / "answers" / question
         if not answer.exists():
-            versions = self._resolve(packages, site_index)
+            versions, own = self._resolve(packages, site_index)
+            shown = self._apt("apt-cache", "show", "--", *versions) if versions else ""
             answer.parent.mkdir(exist_ok=True)
-            write_if_changed(answer, self._apt("apt-cache", "show", "--", *versions) if versions else "")
+            write_if_changed(answer, "\n\n".join([*own, shown]))
+        stanzas = list(filter(None, answer.read_text("utf-8").strip().split("\n\n")))
+        site = site_index.read_text("utf-8").strip().split("\n\n")
         entries = {}
-        for stanza in filter(None, answer.read_text("utf-8").strip().split("\n\n")):
+        for stanza in (each for each in stanzas if each not in site):
             name, version, arch = (field(stanza, key) for key in ("Package", "Version", "Architecture"))
             filename = f"{name}_{version.replace(':', '%3a')}_{arch}.deb"
             entries[f"{name}={version}"] = (self.pool / filename, stanza)
@@ -164,7 +167,7 @@ class Archive:
         ]
         if missing:
             self._download(missing)
-        return [
+        return [each for each in stanzas if each in site] + [
             stanza.replace(f"Filename: {field(stanza, 'Filename')}", f"Filename: pool/{file.name}")
             for file, stanza in entries.values()
         ]
@@ -179,8 +182,8 @@ class Archive:
         for file in downloads.iterdir():
             file.replace(self.pool / file.name)
 
-    def _resolve(self, packages: Collection[str], site_index: Path) -> list[str]:
-        """NAME=VERSION of everything that the machine would install, but for the site's own."""
+    def _resolve(self, packages: Collection[str], site_index: Path) -> tuple[list[str], list[str]]:
+        """What the machine would install: NAME=VERSION from the archive, and entries of the site's index."""
         site = site_index.read_text("utf-8").strip()
         options = ["--with-source", str(site_index)] if site else []
         essential = [] if self.installed else ["?essential"]
@@ -191,6 +194,8 @@ class Archive:
                 f"cannot provide the packages for {self.os}: {error.message}",
                 "check the names; for one that Debian lacks, put its .deb in packages/ beside cluster.yml",
             ) from None
-        own = {(field(stanza, "Package"), field(stanza, "Version")) for stanza in site.split("\n\n")}
-        chosen = set(re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", steps, re.MULTILINE))
-        return sorted(f"{name}={version}" for name, version in chosen - own)
+        own = {(field(each, "Package"), field(each, "Version")): each for each in site.split("\n\n")}
+        chosen = sorted(set(re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", steps, re.MULTILINE)))
+        return ["=".join(each) for each in chosen if each not in own], [
+            own[each] for each in chosen if each in own
+        ]

@@ -73,7 +73,7 @@ class Blueprint:
             boot, *disk = map(self.recipe.packages_in, self.bootable.folders)
             kernel = [self.bootable.kernel, *settings["with_kernel"]]
             steps = [settings["packages"], kernel, [*boot, *wanted], *disk]
-        return [sorted(set(step).difference(self.unwanted)) for step in steps]
+        return [sorted(set(step).difference(self.unwanted, *steps[:at])) for at, step in enumerate(steps)]
 
     @property
     def path_filters(self) -> list[str]:
@@ -119,7 +119,10 @@ class Blueprint:
             "packages": digest(repr(packages)),
             "recipe": digest(repr(self.bootable), *map(self.checksums.of_folder, folders)),
             "files": digest(
-                *(repr((role.name, [*map(_identity, role.files)], role.services)) for role in self.roles)
+                *(
+                    repr((role.name, [*map(_identity, role.files)], role.services, role.checks))
+                    for role in self.roles
+                )
             ),
         }
 
@@ -210,14 +213,15 @@ def _in_common(states: list[RoleState]) -> RoleState:
         for file in first.files
         if not file.secret and (file.kind != "file" or file.mode & 0o004) and not file.path.startswith(closed)
     }
-    services = first.services
+    services, checks = first.services, list(first.checks)
     for other in others:
         theirs = set(other.files)
         if unshared := files.keys() - theirs:
             alike = set(map(_identity, theirs - files.keys()))
             files = {file: same for file, same in files.items() if file not in unshared or same in alike}
         services = {unit: state for unit, state in services.items() if other.services.get(unit) == state}
-    return RoleState(first.name, files=tuple(files), services=services)
+        checks = [check for check in checks if check in other.checks]
+    return RoleState(first.name, files=tuple(files), services=services, checks=tuple(checks))
 
 
 def _identity(file: File) -> tuple[object, ...]:

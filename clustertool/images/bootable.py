@@ -31,9 +31,9 @@ def make_image(
     kernel, initrd = stack[-1].notes["kernel"], stack[-1].notes["initrd"]
     report("Applying the roles, and compressing")
     sandbox = tree.finish(stack)
-    # Only a disk boots from its own copies; in memory they would be dead weight.
+    # Only a disk boots from its own copies, or has room for a lasting journal.
     take = f'cp "$1" {BUILD}/out/vmlinuz && cp "$2" {BUILD}/out/initrd'
-    take += "" if blueprint.bootable.disk else ' && rm "$1" "$2"'
+    take += "" if blueprint.bootable.disk else ' && rm -rf "$1" "$2" /var/log/journal'
     sandbox.run("Taking the kernel", "sh", "-c", take, "sh", f"/boot/vmlinuz-{kernel}", initrd)
     sandbox.from_outside(
         *("mksquashfs", sandbox.root, sandbox.out / "root.squashfs", *_COMPRESSION),

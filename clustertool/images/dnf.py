@@ -7,10 +7,14 @@ from pathlib import Path
 from clustertool.images.host import cache_folder, digest, locked, require_programs
 from clustertool.images.installer import Installer, Versions
 from clustertool.images.layers import Stack
-from clustertool.images.sandbox import Sandbox
+from clustertool.images.sandbox import BUILD, Sandbox
 
 _OWN_BASE = "/etc/yum.repos.d/clustertool-baseos.repo"
 _INITRD_MAKERS = ("50-dracut.install", "51-dracut-rescue.install")
+_SETTINGS = (
+    *("[main]", "best=1", "install_weak_deps=0", "skip_if_unavailable=0", "tsflags=nodocs"),
+    *("keepcache=1", f"cachedir={BUILD}/cache"),
+)
 
 
 class Dnf(Installer):
@@ -29,26 +33,35 @@ class Dnf(Installer):
         for name in _INITRD_MAKERS:
             (hooks / name).symlink_to(os.devnull)
 
+    @property
+    def unforeseen(self) -> list[str]:
+        return [f"{name}-{version}" for name, version in sorted(self.blueprint.cluster.packages.pins.items())]
+
     def install(self, sandbox: Sandbox, names: list[str]) -> None:
-        pins = self.blueprint.cluster.packages.pins
-        present = self.installed(sandbox)
-        if removals := [name for name in self.blueprint.unwanted if name in present]:
-            self._dnf(sandbox, "--disablerepo=*", "remove", *removals)
-        wanted = [f"{name}-{pins[name]}" if name in pins else name.replace("=", "-") for name in names]
-        options = [f"--exclude={name}" for name in self.blueprint.unwanted]
         with locked(self._cache / "lock", self.report, "another build's download"):
-            # Only the keys are needed before the scripts run, and they may be a download too.
-            fetch = ["--refresh"] * self._refresh + ["--setopt=tsflags=test"]
-            self._dnf(sandbox, *fetch, *options, "install", *wanted, network=True)
-            self._refresh = False
-            self._dnf(sandbox, "--cacheonly", *options, "install", *wanted)
+            present = self.installed(sandbox) if self.blueprint.oci else {}
+            if removals := [name for name in self.blueprint.unwanted if name in present]:
+                self._dnf(sandbox, "--disablerepo=*", "remove", *removals)
+            self._install(sandbox, names)
+            # dnf has no pins, so a pinned package that came as a dependency is replaced afterwards.
+            if pinned := sorted(self.blueprint.cluster.packages.pins.keys() & self.installed(sandbox).keys()):
+                self._install(sandbox, pinned)
+
+    def _install(self, sandbox: Sandbox, names: list[str]) -> None:
+        pins = self.blueprint.cluster.packages.pins
+        wanted = [f"{name}-{pins[name]}" if name in pins else name.replace("=", "-") for name in names]
+        request = [*(f"--exclude={name}" for name in self.blueprint.unwanted), "install", *wanted]
+        # This takes the signing keys too, which may be a download themselves.
+        self._dnf(sandbox, *["--refresh"] * self._refresh, "--downloadonly", *request, network=True)
+        self._refresh = False
+        self._dnf(sandbox, "--cacheonly", *request)
 
     def installed(self, sandbox: Sandbox) -> Versions:
         shown = "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n"
         rows = sandbox.from_outside("rpm", "--root", sandbox.root, "--query", "--all", shown, env=self._home)
         return dict(row.split() for row in rows.splitlines() if not row.startswith("gpg-pubkey "))
 
-    def headers_of(self, kernel: str) -> str:
+    def headers_of(self, kernel: str, versions: Versions) -> str:
         return kernel.replace("kernel", "kernel-devel", 1)
 
     def own_files(self) -> dict[str, bytes]:
@@ -67,7 +80,7 @@ class Dnf(Installer):
                 *arguments,
             ),
             env=self._home,
-            furnished=True,
+            cache=self._cache,
             network=network,
         )
 
@@ -81,18 +94,18 @@ class Dnf(Installer):
             cache_folder()
             / self.recipe.os
             / "sources"
-            / digest(self.recipe.arch, repr(self.blueprint.sources))
+            / digest(self.recipe.arch, self.blueprint.cluster.name)
         )
 
     @cached_property
     def _settings(self) -> Path:
         folder, settings = self.layers.scratch(), self.recipe.settings
         proxy = self.blueprint.cluster.packages.proxy
+        lines = [*_SETTINGS, f"module_platform_id=platform:{self.recipe.os}", f"proxy={proxy}" * bool(proxy)]
         files = {
             # Debian's rpm would keep its database in the home folder.
             "/.rpmmacros": "%_dbpath /var/lib/rpm\n%__transaction_selinux %{nil}\n",
-            "/dnf.conf": "[main]\ninstall_weak_deps=0\nkeepcache=1\nbest=1\nskip_if_unavailable=0\ntsflags=nodocs\n"
-            f"module_platform_id=platform:{self.recipe.os}\n" + f"proxy={proxy}\n" * bool(proxy),
+            "/dnf.conf": "".join(f"{line}\n" for line in lines),
             **{
                 path: text.decode().replace("file:///etc/pki/", f"file://{folder}/etc/pki/")
                 for path, text in self.blueprint.sources.items()

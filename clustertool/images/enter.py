@@ -36,8 +36,8 @@ def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str
     require(libc.mount(*paths, ctypes.c_ulong(flags), options.encode()), f"mount {source} on {target}")
 
 
-def furnish(shared: dict[str, str]) -> None:
-    """No device, sysctl or file of the host's can be written from here, but the folders that are shared."""
+def furnish(shared: dict[str, str], writable: list[str]) -> None:
+    """No device, sysctl or file of the host's can be written from here, but in the `writable` folders."""
     mount("proc", "root/proc", "proc", RDONLY | NOSUID | NODEV)
     mount("tmpfs", "root/sys", "tmpfs", RDONLY, "mode=555")
     mount("tmpfs", "root/run", "tmpfs", NODEV, "mode=755")
@@ -51,7 +51,7 @@ def furnish(shared: dict[str, str]) -> None:
         os.symlink(target, f"root/dev/{name}")
     for inside, outside in shared.items():
         mount(outside, f"root{inside}", flags=BIND)
-        if not inside.endswith("/out"):
+        if outside not in writable:
             mount(outside, f"root{inside}", flags=BIND | REMOUNT | RDONLY | NODEV)
 
 
@@ -71,7 +71,7 @@ def main(settings: str, *command: str) -> None:
     options += ",index=off,metacopy=off,redirect_dir=off"
     mount("overlay", "root", "overlay", 0 if step["devices"] else NODEV, options)
     if step["furnished"]:
-        furnish(step["shared"])
+        furnish(step["shared"], step["writable"])
     with open("/proc/sys/kernel/cap_last_cap", "rb") as last:
         unwanted = (
             set(range(int(last.read()) + 1)) - KEPT_CAPABILITIES - ({MKNOD} if step["devices"] else set())

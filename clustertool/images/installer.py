@@ -19,6 +19,11 @@ class Installer(ABC):
         self.layers = layers
         self.report = report
 
+    @property
+    def unforeseen(self) -> list[str]:
+        """Whatever chooses versions in a way that `prepare` can't tell."""
+        return []
+
     @abstractmethod
     def prepare(self, base: Stack, names: list[str], kept: Versions, refresh: bool) -> Versions | None:
         """The versions that installing will give, if they can be foreseen: those `kept`, where possible."""
@@ -34,7 +39,7 @@ class Installer(ABC):
     def installed(self, sandbox: Sandbox) -> Versions: ...
 
     @abstractmethod
-    def headers_of(self, kernel: str) -> str: ...
+    def headers_of(self, kernel: str, versions: Versions) -> str: ...
 
     @abstractmethod
     def own_files(self) -> dict[str, bytes]:

@@ -99,7 +99,10 @@ def open_layers(report: Report) -> Iterator[Layers]:
         try:
             yield Layers(home, scratch, report)
         finally:
-            remove_tree(scratch)
+            with suppress(
+                ClustertoolError
+            ):  # An interrupted step may still be writing. The next build clears up.
+                remove_tree(scratch)
 
 
 def _clear_up(home: Path) -> None:

@@ -32,6 +32,7 @@ def step(blueprint: Blueprint, layers: Layers, report: Report) -> Step:
         found = merged.run(f"Reading the os-release of {path}", "/bin/sh", "-c", _OS_OF_TREE).strip()
         if found != recipe.os:
             raise UsageError(f"{path} holds {found}, but its nodes' os is {recipe.os}")
+        merged.run("Removing its builder's settings", "rm", "-f", "/etc/resolv.conf", "/etc/hosts")
         merged.from_outside(
             "cp", "--archive", "--no-target-directory", merged.root, sandbox.changes, devices=True
         )

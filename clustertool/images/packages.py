@@ -34,10 +34,11 @@ class PackageLayers:
         if same_request and not refresh and (cached := self._cached(base, kept)):
             return cached
         kept = {} if refresh else kept
-        wanted = self._installer.prepare(base, self._names(with_dkms=False), kept, refresh)
-        with_dkms = "dkms" in (wanted or self._names(with_dkms=False))
-        if with_dkms:
-            wanted = self._installer.prepare(base, self._names(with_dkms=True), kept, False)
+        names = sorted({name for names in blueprint.package_steps for name in names})
+        wanted = self._installer.prepare(base, names, kept, refresh)
+        with_dkms = "dkms" in (wanted or names)
+        if wanted and with_dkms:
+            wanted = self._installer.prepare(base, sorted({*names, *self._dkms_tools(wanted)}), kept, False)
         for step in self._steps(kept if wanted is None else wanted, with_dkms):
             stack = layers.add(stack, step)
         return stack
@@ -49,15 +50,9 @@ class PackageLayers:
             stack = found
         return stack
 
-    def _lists(self, with_dkms: bool) -> list[list[str]]:
-        lists, bootable = list(self._blueprint.package_steps), self._blueprint.bootable
-        if with_dkms and bootable:  # Before any module's package, which builds it as it is installed.
-            tools = self._blueprint.recipe.settings["with_dkms"]
-            lists.insert(2, [self._installer.headers_of(bootable.kernel), *tools])
-        return lists
-
-    def _names(self, with_dkms: bool) -> list[str]:
-        return sorted({name for names in self._lists(with_dkms) for name in names})
+    def _dkms_tools(self, versions: Versions) -> list[str]:
+        bootable, tools = self._blueprint.bootable, self._blueprint.recipe.settings["with_dkms"]
+        return [self._installer.headers_of(bootable.kernel, versions), *tools] if bootable else []
 
     def _steps(self, wanted: Versions, with_dkms: bool) -> list[Step]:
         blueprint, recipe = self._blueprint, self._blueprint.recipe
@@ -74,7 +69,11 @@ class PackageLayers:
 
         steps = [] if blueprint.oci else [step("bootstrap", self._bootstrap)]
         tools = [blueprint.checksums.of_file(TOOLS / name) for name in ("apt-install.sh", "service-users.sh")]
-        for number, names in enumerate(self._lists(with_dkms)):
+        tools += self._installer.unforeseen
+        lists = list(blueprint.package_steps)
+        if with_dkms:  # Before any module's package, which builds it as it is installed.
+            lists.insert(2, self._dkms_tools(wanted))
+        for number, names in enumerate(lists):
             # The first list brings the program that makes users.
             users = blueprint.service_users if number == 1 else {}
             key = (names, users, tools, blueprint.unwanted if blueprint.oci else None)

@@ -7,7 +7,7 @@ from typing import Any
 
 from clustertool.model.problems import quoted, suggest
 from clustertool.render.description import read_document
-from clustertool.render.faults import fault
+from clustertool.render.faults import fault, top_of
 from clustertool.resources import IMAGES
 
 _SITE_KEYS = ("packages", "exclude", "include")
@@ -36,6 +36,8 @@ def load_recipe(os_name: str, arch: str) -> Recipe:
 def site_additions(folders: Collection[Path]) -> dict[str, list[str]]:
     """The lists of their recipe.yml files, joined."""
     found: dict[str, list[str]] = {key: [] for key in _SITE_KEYS}
+    if misnamed := next(filter(Path.exists, (folder / "recipe.yaml" for folder in folders)), None):
+        raise fault(top_of(misnamed), "this file would be ignored", "name it recipe.yml")
     for path in filter(Path.exists, (folder / "recipe.yml" for folder in folders)):
         document = read_document(path)
         keys = f"the keys are {', '.join(_SITE_KEYS)}"

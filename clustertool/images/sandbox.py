@@ -60,12 +60,15 @@ class Sandbox:
         self,
         *command: str | Path,
         env: Mapping[str, str] | None = None,
-        furnished: bool = False,
+        cache: Path | None = None,
         devices: bool = False,
         network: bool = False,
     ) -> str:
-        """Runs one of the host's programs on `root`, with no more powers than the tree's own have."""
-        line = self._line(command, furnished=furnished, devices=devices, network=network)
+        """Runs one of the host's programs on `root`, with no more powers than the tree's own have.
+
+        A package manager gives its `cache`, which it finds below BUILD; the tree then has /proc and /dev too.
+        """
+        line = self._line(command, shared={"cache": cache} if cache else {}, devices=devices, network=network)
         return run(*line, cwd=self.folder, env=env, what=str(command[0]))
 
     def interact(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
@@ -77,7 +80,6 @@ class Sandbox:
         command: Sequence[str | Path],
         *,
         inside: bool = False,
-        furnished: bool = False,
         devices: bool = False,
         network: bool = False,
         shared: Mapping[str, Path] | None = None,
@@ -87,9 +89,10 @@ class Sandbox:
             "lower": self._lower,
             "work": Path(tempfile.mkdtemp(dir=self.folder)).name,  # A volatile one serves only once.
             "inside": inside,
-            "furnished": inside or furnished,
+            "furnished": inside or bool(shared),
             "devices": devices,
             "shared": {f"{BUILD}/{name}": str(path) for name, path in (shared or {}).items()},
+            "writable": [str(path) for name, path in (shared or {}).items() if name in ("out", "cache")],
             "environment": {**_ENVIRONMENT, **(environment or {})} if inside else None,
         }
         return [

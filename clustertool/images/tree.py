@@ -90,10 +90,7 @@ class Tree:
         self._write(sandbox, self._installer.own_files())
         scrub(sandbox)
         if blueprint.bootable:
-            units = blueprint.recipe.settings["disable"]
-            sandbox.run(
-                "Disabling units", "sh", "-c", 'systemctl --root=/ disable "$@" || true', "sh", *units
-            )
+            sandbox.tool("Disabling units", "disable-units.sh", *blueprint.recipe.settings["disable"])
         self._apply_roles(sandbox)
         if found := sandbox.tool("Looking for secrets", "find-secrets.sh").strip():
             raise ClustertoolError(

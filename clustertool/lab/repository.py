@@ -59,5 +59,5 @@ class Repository:
         with locked(self.recipe.cache / "lock", report, "another lab's download or image"):
             archive = Archive(self.recipe.os, self.recipe.suite, self.recipe.cache / "apt", report)
             debian = archive.fetch(wanted, self.site_index)
-        write_if_changed(self.folder / "Packages", "\n\n".join([*site, *debian]) + "\n")
+        write_if_changed(self.folder / "Packages", "\n\n".join(dict.fromkeys([*site, *debian])) + "\n")
         write_if_changed(stamp, request)

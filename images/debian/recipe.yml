@@ -43,5 +43,12 @@ exclude:
 include:
   - /usr/share/doc/*/copyright
 
-# Housekeeping that would only disturb jobs.
-disable: [apt-daily.timer, apt-daily-upgrade.timer, dpkg-db-backup.timer, e2scrub_all.timer, e2scrub_reap.service]
+# What would only disturb jobs, or delay the boot. rpcbind still starts when it is asked for.
+disable:
+  - apt-daily.timer
+  - apt-daily-upgrade.timer
+  - dpkg-db-backup.timer
+  - e2scrub_all.timer
+  - e2scrub_reap.service
+  - nfs-blkmap.service
+  - rpcbind.service

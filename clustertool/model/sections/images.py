@@ -11,9 +11,9 @@ from clustertool.model.sections.base import Section
 class Image(Section):
     """How an image is made. One that nodes name needs no entry unless it departs from the defaults.
 
-    `kernel` is a package, and `modules` are kernel modules that it must have. `recipe` is a folder in images/,
-    by default that of the image's name. `oci` is an archive to start from. The image also takes the roles of
-    `groups`, so that it can be built before any node names it.
+    `kernel` is a package, and `modules` are kernel modules that it must have. `recipe` is a folder in
+    images/, by default that of the image's name. `oci` is an archive to start from. The image also takes the
+    roles of `groups`, so that it can be built before any node names it.
     """
 
     packages: Annotated[tuple[v.PackageName, ...], v.Distinct] = ()
