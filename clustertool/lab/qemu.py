@@ -63,7 +63,8 @@ def _processor(cpus: int) -> list[str]:
         return ["-accel", "kvm", "-cpu", "host", "-smp", str(cpus)]
     # One thread needs no atomic operations, and a plain CPU no slowly emulated vector instructions.
     threads = "multi" if cpus > 1 else "single"
-    return ["-accel", f"tcg,thread={threads},tb-size=512", "-cpu", "qemu64", "-smp", str(cpus)]
+    # RDRAND spares the initrd a wait for entropy.
+    return ["-accel", f"tcg,thread={threads},tb-size=512", "-cpu", "qemu64,-svm,+rdrand", "-smp", str(cpus)]
 
 
 def _firmware(machine: Machine, device: str) -> list[str]:

@@ -9,8 +9,9 @@ from clustertool.model.sections import Bmc, Interface
 
 MOST_CPUS, MOST_MEMORY = 4, 4096
 BMC_ADDRESS, BMC_USER = "127.0.0.1", "lab"
-# An emulated CPU is slow at the mitigations, and on a busy host it fails the kernel's test of the timer.
-KERNEL_ARGUMENTS = ("console=ttyS0,115200", "mitigations=off", "no_timer_check")
+# An emulated CPU is slow at the mitigations, translates a library anew for each address that it is loaded at,
+# and on a busy host fails the kernel's test of the timer.
+KERNEL_ARGUMENTS = ("console=ttyS0,115200", "mitigations=off", "norandmaps", "no_timer_check")
 
 
 def port_networks(node: Node) -> list[str]:
@@ -33,6 +34,8 @@ def as_machine(declared: Node, stand_in: Node) -> Node:
         boot=declared.boot,
         boot_network=declared.boot_network,
         cpus=declared.cpus and min(declared.cpus, MOST_CPUS),
+        sockets=declared.cpus and 1,  # As QEMU lays them out, so that measuring changes no slurm.conf.
+        threads=declared.cpus and 1,
         memory=declared.memory and min(declared.memory, MOST_MEMORY),
         bmc=Bmc.model_construct(address=BMC_ADDRESS, user=BMC_USER, uefi=(declared.bmc or Bmc()).uefi),
         disk=declared.disk and declared.disk.layout_only(),

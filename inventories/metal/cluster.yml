@@ -13,6 +13,8 @@ groups:
   compute:
     boot: ram               # or nfs, or disk
     cpus: 1                 # Slurm needs the sizes of nodes that it has not seen yet
+    sockets: 1
+    threads: 1
     memory: 1G
 
 nodes:

@@ -36,7 +36,7 @@ def test_real_hardware_is_cut_down_to_what_a_machine_has(metal):
     metal.edit(hardware)
     lab = metal.cluster
     node, machine = lab.nodes["nid00001"], lay_out(lab).machines["nid00001"]
-    assert (node.cpus, node.sockets, node.memory, machine.cpus) == (4, None, 4096, 4)
+    assert (node.cpus, node.sockets, node.memory, machine.cpus) == (4, 1, 4096, 4)
     assert machine.memory > node.memory
     assert (node.bmc.address, node.bmc.protocol, node.disk.path) == ("127.0.0.1", "ipmi", None)
     assert node.kernel_args[:2] == ("iommu=pt", "console=ttyS0,115200")
