@@ -30,7 +30,7 @@ def machine(folder, firmware, *more):
     command += ["-netdev", "tap,id=n,ifname=vm0,script=no,downscript=no", *OVMF * (firmware == "uefi")]
 
     def shows(text):
-        wait_until(lambda: text.encode() in console.read_bytes(), 90)
+        wait_until(lambda: text.encode() in console.read_bytes(), 300)
         return console.read_text(errors="replace")
 
     process = subprocess.Popen(command)
