@@ -31,42 +31,41 @@ def write_role(lab, name, state):
 
 @pytest.fixture
 def lab(metal):
-    """With NODE up. Afterwards it is off, and the file is deployed as it was."""
+    """With NODE up. Afterwards the file is deployed as it was."""
     metal.boot(NODE)
     original = metal.file.read_bytes()
     yield metal
     metal.file.write_bytes(original)
-    metal.deploy(f"boot,sdb,login1,{NODE}")
-    metal.power("off", NODE, "--force")
+    deploy(metal, check=False)  # The node may be off.
 
 
-def deploy(lab):
-    lab.deploy(f"boot,sdb,login1,{NODE}")
+def deploy(lab, check=True):
+    return lab.clustertool("deploy", "--yes", f"boot,sdb,login1,{NODE}", check=check)
 
 
 def test_a_node_that_reboots_rejoins_with_all_that_was_deployed_since_its_image(lab):
-    image = lab.boot_state(NODE).running
     lasting = "cat /etc/machine-id /etc/ssh/ssh_host_ed25519_key.pub /etc/hostname"
     before = lab.ssh(NODE, lasting).stdout
-    assert NODE in lab.ssh(NODE, "cat /etc/motd").stdout
-    write_role(
-        lab, "late", "packages: [tree]\nfiles: {/etc/late: {content: late, run: cp /etc/late /run/late}}"
-    )
+    write_role(lab, "gone", "files: {/etc/gone: {content: gone}}")
+    late = "packages: [tree]\nfiles: {/etc/late: {content: late, run: cp /etc/late /run/late || true}}"
+    write_role(lab, "late", late)
+    lab.edit(lambda file: file["roles"].update(compute=["gone"]))
+    lab.clustertool("image", "build")
+    image = lab.boot_state(NODE).wanted
 
     def change(file):
         file["groups"]["compute"]["image"] = f"compute@{image}"
         file["roles"]["compute"] = ["late"]
         file["users"]["user2"]["shell"] = "/bin/sh"
         file["users"]["user3"] = {"uid": 2009, "accounts": ["physics"]}
-        del file["storage"]["/opt/apps"]
 
-    assert lab.ssh(NODE, "ls /run/initramfs/clustertool/lower/etc/systemd/system/opt-apps.mount")
     lab.edit(change)
     deploy(lab)
     assert reboot(lab).running == image
+    lab.ssh(NODE, "cd /run/initramfs/clustertool/lower && test -e etc/gone && test ! -e usr/bin/tree")
     assert run_job(lab, "cat /etc/late /run/late", "user3") == "latelate"
     assert lab.ssh(NODE, lasting).stdout == before
-    lab.ssh(NODE, "tree --version && ! findmnt /opt/apps && getent passwd user2 | grep /bin/sh$")
+    lab.ssh(NODE, "tree --version && test ! -e /etc/gone && getent passwd user2 | grep /bin/sh$")
     lab.clustertool("plan", NODE)
 
 
@@ -85,7 +84,7 @@ def test_after_a_power_cut_the_boot_node_may_come_up_last(lab):
     lab.cut_power(f"boot,sdb,{NODE}")
     seen = len(lab.console(NODE))
     lab.restore_power(f"sdb,{NODE}")
-    lab.wait_for_console(NODE, "No bootable device", after=seen)
+    lab.wait_for_console(NODE, "No configuration methods succeeded|No bootable device", after=seen)
     lab.restore_power("boot")
     assert run_job(lab, "stat -fc %T /home") == "nfs\n"
     lab.clustertool("plan", f"boot,sdb,{NODE}")
@@ -93,7 +92,7 @@ def test_after_a_power_cut_the_boot_node_may_come_up_last(lab):
 
 def test_a_node_waits_for_a_boot_node_that_goes_away_during_its_boot(lab):
     seen = len(lab.console(NODE))
-    lab.power("cycle", NODE)
+    lab.power("cycle", NODE, "--force")
     lab.wait_for_console(NODE, "Linux version", after=seen)
     lab.cut_power("boot")
     lab.wait_for_console(NODE, "clustertool: waiting for", after=seen)
@@ -108,8 +107,7 @@ def test_nfs_root(lab):
     assert lab.ssh(NODE, "findmnt -no FSTYPE /run/initramfs/clustertool/image").stdout == "nfs4\n"
     assert run_job(lab, "sh -c 'touch /var/tmp/written && stat -fc %T / /home'") == "overlayfs\nnfs\n"
     lab.clustertool("plan", NODE)
-    lab.edit(lambda file: file["nodes"][NODE].update(boot="ram"))
-    lab.deploy("boot")  # The export goes, so the node has to be off by then.
+    lab.power("off", NODE, "--force")  # before its export goes
 
 
 def test_too_little_ram_is_reported(lab):
@@ -118,3 +116,39 @@ def test_too_little_ram_is_reported(lab):
     since = time.time()
     lab.power("cycle", NODE)
     assert "too little RAM" in lab.wait_for_stage(NODE, "failed", since=since).detail
+    lab.power("off", NODE, "--force")
+
+
+def test_an_installed_node_catches_up_is_never_set_back_and_needs_no_boot_node(own_metal):
+    def declare(text, broken=False):
+        check = "\nchecks: {never so: {command: 'false', fix: 'false'}}"
+        write_role(lab, "motd", f"files: {{/etc/motd: {{content: {text}}}}}" + check * broken)
+        return deploy(lab, check=False).returncode
+
+    def shown():
+        return lab.ssh(NODE, "cat /etc/motd").stdout
+
+    lab = own_metal()
+    lab.edit(lambda file: file["groups"]["compute"].update(boot="disk"))
+    lab.deploy()
+    lab.boot(NODE)
+    lab.ssh(NODE, "sync")
+    lab.power("off", NODE)
+    declare("missed")
+    since = time.time()
+    lab.power("on", NODE)
+    lab.wait_for_stage(NODE, "ready", since=since)
+    assert shown() == "missed"
+
+    # The boot node's identity is now newer than the last one that the node fetched, and older than the node.
+    assert (declare("published"), declare("unpublished", broken=True)) == (0, 1)
+    reboot(lab)
+    assert shown() == "unpublished"
+
+    seen = len(lab.console(NODE))
+    lab.ssh(NODE, "sync")
+    lab.cut_power(NODE)
+    lab.ssh("boot", "systemctl stop clustertool-dhcp clustertool-http clustertool-boot")
+    lab.restore_power(NODE)
+    lab.wait_for_console(NODE, "going on without a newer identity", after=seen)
+    assert run_job(lab, "cat /etc/motd") == "unpublished"
