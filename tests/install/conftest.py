@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from clustertool.lab.archive import KEYRING, host_mirror
 
 from clustertool import resources
+from clustertool.images.archive import KEYRING, host_mirror
 from clustertool.model.disks import install_settings
 from clustertool.model.load import load_cluster
 
