@@ -47,7 +47,8 @@ class Blueprint:
     cluster: Cluster
     recipe: Recipe
     packages: tuple[str, ...]  # NAME, NAME=VERSION, or NAME- for one that must not be there
-    roles: Bundle
+    roles: Bundle  # what all the nodes share
+    any_roles: Bundle  # what any of them has
     folders: tuple[Path, ...]  # each may have recipe.yml, files/ and setup.sh
     oci: Path | None = None
     bootable: Bootable | None = None
@@ -93,6 +94,13 @@ class Blueprint:
         return self._files_in(["/etc/sysusers.d"])
 
     @cached_property
+    def idle_units(self) -> list[str]:
+        """Packages enable their daemons, but the identity has to decide on one that only some nodes run."""
+        shared = {unit for role in self.roles for unit in role.services}
+        units = {unit for role in self.any_roles for unit in role.services} - shared
+        return sorted(units.union(self.recipe.settings["disable"]))
+
+    @cached_property
     def site_packages(self) -> dict[Path, str]:
         files = site_files(self.cluster.home / "packages", self.recipe.os)
         return {file: self.checksums.of_file(file) for file in files if self.recipe.family == "debian"}
@@ -117,7 +125,7 @@ class Blueprint:
         )
         return {
             "packages": digest(repr(packages)),
-            "recipe": digest(repr(self.bootable), *map(self.checksums.of_folder, folders)),
+            "recipe": digest(repr((self.bootable, self.idle_units)), *map(self.checksums.of_folder, folders)),
             "files": digest(
                 *(
                     repr((role.name, [*map(_identity, role.files)], role.services, role.checks))
@@ -135,8 +143,10 @@ class Blueprint:
         return [*self.packages, *self.additions["packages"]]
 
     def _files_in(self, folders: Collection[str]) -> dict[str, bytes]:
-        files = (file for role in self.roles for file in role.files if file.kind == "file")
-        return dict(sorted((file.path, file.content) for file in files if file.folder in folders))
+        files = (file for role in self.any_roles for file in role.files if file.folder in folders)
+        return dict(
+            sorted((file.path, file.content) for file in files if file.kind == "file" and not file.secret)
+        )
 
 
 class Blueprints:
@@ -179,7 +189,8 @@ class Blueprints:
             for role in self._bundles.get(node.name) or self._renderer.bundle(node):
                 if role.name not in without_roles:
                     states.setdefault(role.name, []).append(role)
-        named = {name for each in states.values() for role in set(each) for name in role.packages}
+        distinct = tuple(role for each in states.values() for role in dict.fromkeys(each))
+        named = {name for role in distinct for name in role.packages}
         groups = {"all", *(group for node in nodes for group in node.groups)}
         site_roles = {role for group in groups for role in self._cluster.roles.get(group, ())}
         known = self._renderer.roles if site_roles - states.keys() else {}
@@ -188,6 +199,7 @@ class Blueprints:
             load_recipe(nodes[0].os, nodes[0].arch or "x86_64"),
             tuple(sorted(named.union(packages))),
             tuple(_in_common(each) for each in states.values() if len(each) == len(nodes)),
+            distinct,
             tuple(folders),
             left_out=tuple(name for name, role in known.items() if name in site_roles and role.is_ordinary),
         )

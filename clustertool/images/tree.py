@@ -90,7 +90,7 @@ class Tree:
         self._write(sandbox, self._installer.own_files())
         scrub(sandbox)
         if blueprint.bootable:
-            sandbox.tool("Disabling units", "disable-units.sh", *blueprint.recipe.settings["disable"])
+            sandbox.tool("Disabling units", "disable-units.sh", *blueprint.idle_units)
         self._apply_roles(sandbox)
         if found := sandbox.tool("Looking for secrets", "find-secrets.sh").strip():
             raise ClustertoolError(

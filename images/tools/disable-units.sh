@@ -3,5 +3,5 @@
 set -eu
 
 for unit; do
-    rm -f /etc/systemd/system/*.wants/"$unit"
+    rm -f /etc/systemd/system/*.wants/"$unit" /etc/systemd/system/*.wants/"$unit.service"
 done

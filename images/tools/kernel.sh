@@ -38,19 +38,20 @@ done
 
 # Enterprise Linux links the modules of other kernels that have the same interface into weak-updates.
 compatible=$(find "$modules/weak-updates" -type l -exec readlink -f {} + 2>/dev/null || true)
-find /lib/modules/ -path "$modules/kernel" -prune -o -type f \( -name '*.ko' -o -name '*.ko.*' \) -print |
-    while read -r file; do
-        echo "$compatible" | grep -qxF "$(readlink -f "$file")" && continue
-        built=$(modinfo --field=vermagic "$file" | cut -d' ' -f1)
-        [ "$built" = "$version" ] || fail "$file was built for ${built:-no kernel}, but the image's kernel is $version"
-        case $file in "$modules"/*) ;; *) fail "$file is not where the image's kernel, $version, looks" ;; esac
-    done
+added=$(find /lib/modules/ -path "$modules/kernel" -prune -o -type f \( -name '*.ko' -o -name '*.ko.*' \) -print)
+echo "$added" | while read -r file; do
+    [ -n "$file" ] || continue
+    echo "$compatible" | grep -qxF "$(readlink -f "$file")" && continue
+    built=$(modinfo --field=vermagic "$file" | cut -d' ' -f1)
+    [ "$built" = "$version" ] || fail "$file was built for ${built:-no kernel}, but the image's kernel is $version"
+    case $file in "$modules"/*) ;; *) fail "$file is not where the image's kernel, $version, looks" ;; esac
+done
 
 if [ -e "$modules/build/Module.symvers" ]; then
     faults=$(depmod --errsyms --symvers="$modules/build/Module.symvers" "$version" 2>&1 |
         grep -E 'disagrees about version|needs unknown symbol' | grep -vF "$modules/kernel/" || true)
     [ -z "$faults" ] || fail "$faults" "these modules do not fit the image's kernel, $version"
-else
+elif [ -n "$added" ] || [ ! -e "$modules/modules.dep" ]; then
     depmod "$version"
 fi
 
