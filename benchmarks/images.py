@@ -1,4 +1,4 @@
-"""The time that building the metal example's image takes: from an empty cache, and after each kind of change."""
+"""Building the metal example's image: from an empty cache, and after each kind of change."""
 
 import resource
 import tempfile

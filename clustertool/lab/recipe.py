@@ -9,8 +9,6 @@ from clustertool.errors import UsageError
 from clustertool.images.host import cache_folder, digest
 from clustertool.resources import IMAGES
 
-__all__ = ["Recipe", "digest", "load_recipe"]
-
 
 @dataclass(frozen=True)
 class Recipe:

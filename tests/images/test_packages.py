@@ -40,6 +40,7 @@ def light(workshop):
         nodes:
           head: {groups: [boot], addresses: {net: 10.10.16.2}}
           n[1-2]: {groups: [workers], addresses: {net: 10.10.17.1}, boot: ram}
+        roles: {all: [repositories, hosts, ssh_trust, sshd]}
         """,
     )
     (workshop.directory / "packages").mkdir()
@@ -59,7 +60,7 @@ def repository(light, signer, tmp_path):
 
 def test_a_sites_package_finds_its_user_made_and_is_taken_again_when_rebuilt(light):
     light.write("roles/tool/state.yml", 'files: {/etc/sysusers.d/tool.conf: {content: "u tool 777\\n"}}')
-    light.add("roles: {workers: [tool]}")
+    light.edit("roles: {", "roles: {workers: [tool], ")
     make_deb(light.directory / "packages", "tool", "1.9", postinst="id -u tool >/etc/tool")
     assert tree(light, "tool")["tool"] == "1.9"
     assert read(light, "/etc/tool") == "777\n"

@@ -97,3 +97,16 @@ def test_a_recipe_as_windows_saves_it_adds_and_drops_packages(site):
     text = "\ufeffpackages:\r\n  - vim\r\n  - firmware-bnx2-\r\n"
     steps = blueprint(site.load(BOOTED, files={"images/compute/recipe.yml": text})).package_steps
     assert {name for step in steps for name in step} & {"vim", "firmware-bnx2"} == {"vim"}
+
+
+def test_a_role_that_only_some_nodes_have_brings_its_user_but_starts_on_no_other(site):
+    state = """
+    packages: [tool]
+    files: {/etc/sysusers.d/tool.conf: {content: u tool 777}}
+    services: {tool: running}
+    """
+    node = "x1: {groups: [compute, odd], addresses: {compute: 10.10.18.1}}"
+    found = blueprint(site.load(BOOTED + "roles: {odd: [mine]}", node, files={"roles/mine/state.yml": state}))
+    assert "tool" in found.packages
+    assert found.service_users["/etc/sysusers.d/tool.conf"] == b"u tool 777"
+    assert {"tool", "slurmd"}.intersection(found.idle_units) == {"tool"}
