@@ -63,5 +63,7 @@ def _cells(row: Row, full: bool) -> tuple[str, ...]:
         " to ".join(dict.fromkeys(map(span, row.ages))) or "-",
         like.running or "-",
         like.wanted or "-",
-        "; ".join(filter(None, (row.detail, *like.notes))) if is_ours else "not booted by clustertool",
+        "; ".join(filter(None, dict.fromkeys((row.detail, *like.notes))))
+        if is_ours
+        else "not booted by clustertool",
     )

@@ -83,7 +83,7 @@ def _notes(node: Node, state: BootState) -> tuple[str, ...]:
     notes = {
         "no MAC: `discover` finds it": not node.mac,
         "its MAC is not deployed": node.mac and not state.served,
-        f"{state.reference} is not built": not state.wanted,
+        f"the image {state.reference} is not built": not state.wanted,
         f"assigned {state.assigned}": state.assigned,
         f"armed to install ({state.armed})": state.armed and node.boot == "disk",
         "changes image at its next boot": is_behind and node.boot != "disk",

@@ -62,7 +62,7 @@ def test_a_node_waits_for_an_image_that_is_not_built(boot, cable):
     boot.path("/srv/clustertool/images/current/workers").unlink()
     cable.lease(mac_of(3), ipxe())
     assert kernel_words(3) is None
-    assert "the image workers is not built" in boot.site.run("status", "n3").stdout
+    assert boot.site.run("status", "n3").stdout.count("the image workers is not built") == 1
 
 
 def test_a_stray_boot_goes_to_the_disk_and_an_install_disarms_itself(boot):
