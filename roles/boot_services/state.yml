@@ -1,4 +1,7 @@
-packages: [python3, nginx, "{{ distro.packages }}"]
+packages:
+  - [python3, nginx, "{{ distro.packages }}"]
+  # On day one the boot node is often the controller too, and then builds the images.
+  - "{{ [] if node.is_container else distro.image_tools }}"
 files:
   /etc/clustertool/boot/networks: {template: networks.j2, restart: clustertool-boot}
   /etc/clustertool/boot/nodes: {template: nodes.j2}

@@ -1,4 +1,5 @@
 packages: [dnsmasq-base, ipxe, iproute2]
+image_tools: [mmdebstrap, squashfs-tools, debian-archive-keyring]
 web_user: www-data
 loaders:
   bios.kpxe: /usr/lib/ipxe/undionly.kpxe

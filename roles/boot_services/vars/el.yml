@@ -1,4 +1,5 @@
 packages: [dnsmasq, ipxe-bootimgs-x86, ipxe-bootimgs-aarch64, iproute]
+image_tools: [squashfs-tools]
 web_user: nginx
 loaders:
   bios.kpxe: /usr/share/ipxe/undionly.kpxe
