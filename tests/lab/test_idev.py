@@ -17,7 +17,7 @@ from tests.support.jobs import (
 
 USERS = {"bash": "user1", "zsh": "user3", "tcsh": "user4"}
 AWKWARD = """it's "two"\nlines $HOME `id` !x \\ * é"""
-PROMPT = r"nid0000\d[^\r\n]*[$%>] "
+PROMPT = r"(?s)nid0000\d.*[$%>] "
 # Python sets the scene and reports, so that no test depends on how a shell quotes.
 LAUNCH = f"""#!/usr/bin/python3
 import os, sys

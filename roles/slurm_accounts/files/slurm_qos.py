@@ -81,6 +81,9 @@ def access_steps(cluster: str, wanted: dict[str, dict[str, Any]]) -> list[Step]:
     parents = {account: parent for account, user, parent, _ in rows if not user}
     wrong: dict[tuple[int, str, str, bool], list[str]] = defaultdict(list)
     for account, user, _, allowed in rows:
+        # slurmctld doesn't hand a change at the root down until it restarts, so those below get their own.
+        if not user and not parents[account]:
+            continue
         line = [account]
         while parents.get(line[-1]):
             line.append(parents[line[-1]])

@@ -101,7 +101,7 @@ local function modify(request, record, partitions, uid)
     names_account = true,
     qos = split(lowered(request.qos or record.qos)),
     minutes = given(request.time_limit) or given(record.time_limit),
-    least_minutes = given(request.time_min) or given(record.time_min),
+    least_minutes = given(request.time_min) or (record.time_min > 0 and given(record.time_min)),
   }
   -- Slurm lets only its operators and coordinators touch another's job, and only operators lengthen one.
   local is_owner = uid == record.user_id
