@@ -189,7 +189,15 @@ def test_parts_run_side_by_side_on_cores_of_their_own(lab):
 
 
 def test_ibrun_passes_on_failure_and_refuses_what_the_job_lacks(lab):
-    lines = ["sh -c 'exit 5'", "-np 3 true", "-n 2 -o 1 true", "-n 1 true", "-np 0 true", "-np x true", ""]
+    lines = [
+        "-np 1 sh -c 'exit 5'",
+        "-np 3 true",
+        "-n 2 -o 1 true",
+        "-n 1 true",
+        "-np 0 true",
+        "-np x true",
+        "",
+    ]
     script = "".join(f"ibrun {line} </dev/null >/dev/null; echo $?\n" for line in lines)
     done = as_user(lab, "user1", "idev -n 2", stdin=script)
     assert done.stdout.split() == ["5", *"111111"]

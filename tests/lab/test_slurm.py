@@ -17,6 +17,11 @@ nodes:
 """
 
 
+def without_compute_nodes(file):
+    file["nodes"]["nid[00001-00002]"]["groups"] = ["eslogin"]
+    file["jails"] = {}
+
+
 def associations(lab):
     return set(
         lab.ssh("sdb", "sacctmgr -nP show association format=account,user,parentname,share").stdout.split()
@@ -124,9 +129,12 @@ def test_a_job_is_held_to_its_memory(lab):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda file: file["slurm"].update(partitions={"renamed": {}}, policy=False), "partition normal still has jobs"),
         (
-            lambda file: file["nodes"]["nid[00001-00002]"].update(groups=["eslogin"]),
+            lambda file: file["slurm"].update(partitions={"renamed": {}}, policy=False),
+            "partition normal still has jobs",
+        ),
+        (
+            without_compute_nodes,
             "nid00001 still has jobs",
         ),
     ],

@@ -151,7 +151,10 @@ if __name__ == "__main__":
     if sys.argv[1:2] in (["-h"], ["-help"], ["--help"]):
         print(__doc__, end="")
         sys.exit(0)
+    # Python adds LC_CTYPE to its own copy.
+    with open("/proc/self/environ", "rb") as original:
+        entries = filter(None, os.fsdecode(original.read()).split("\0"))
     try:
-        main(sys.argv[1:], dict(os.environ))
+        main(sys.argv[1:], dict(each.partition("=")[::2] for each in entries))
     except (UsageError, OSError, ValueError) as error:
         sys.exit(f"ibrun: {error}")
