@@ -6,7 +6,7 @@ files:
   /etc/clustertool/startup/choose.sh: {template: choose.sh.j2}
   /etc/clustertool/startup/functions.sh: {template: functions.sh.j2}
   "/etc/clustertool/startup/{{ item }}":
-    each: "['trace.sh', 'trace.bash', 'trace.zsh', 'trace.csh', 'trace-step.csh', 'trace-csh.bash']"
+    each: "['trace.sh', 'trace.bash', 'trace.zsh', 'trace.csh', 'trace-csh.bash']"
     source: "{{ item }}"
   /etc/profile: {source: profile, block: top}
   # `ssh NODE COMMAND` starts no login shell, so it reads only this.

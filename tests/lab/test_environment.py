@@ -1,26 +1,75 @@
 """Shell startup: the same everywhere that users work, and silent where a program is listening."""
 
+import re
 import subprocess
 
 import pytest
 
 from tests.support.jobs import as_user, hop, running_job
+from tests.support.shells import variables
 
 AWKWARD = """it's "quoted" `id` $(id) \\ {{ 1 }} !"""
 SHOW = 'printf "%s|%s|%s|%s\\n" "$AWKWARD" "$WORK" "$FROM_SCRIPT" "$TOOLS"'
+USERS = {"bash": "user1", "zsh": "user3", "tcsh": "user4"}
+OF_THE_JOB_OR_CONNECTION = re.compile(
+    r"(SLURM(?!_MPI_TYPE)|SBATCH|SRUN|IDEV|SSH|XDG|DBUS|HYDRA|I_MPI_HYDRA|OMPI_MCA|PRTE_MCA|PMI).*"
+    r"|ENVIRONMENT|HOST|HOSTNAME|REMOTEHOST|TMPDIR|MOTD_SHOWN|SHLVL|OLDPWD|_"
+)
 SHOWN = f"{AWKWARD}|/work/user1|yes|/opt/tools\n"
+
+
+def environment(lab, user, command):
+    """What `env -0 >seen` leaves, when the command runs it."""
+    as_user(lab, user, f"rm -f seen; {command}")
+    lab.wait_until("login1", "test -s seen", user)
+    found = variables(as_user(lab, user, "cat seen; rm seen").stdout)
+    return {name: value for name, value in found.items() if not OF_THE_JOB_OR_CONNECTION.fullmatch(name)}
+
+
+@pytest.mark.parametrize("shell", USERS)
+def test_login_batch_and_idev_have_one_environment(lab, shell):
+    user, save = USERS[shell], "env -0 >seen"
+    batch = f"printf '#\\041/bin/%s\\n{save}\\n' '{shell}{{}}' | sbatch -o /dev/null"
+    for choice, loaded in (("true", "gcc/14:mpich/4.2"), ("module load gcc/12", "gcc/12:mpich/4.2")):
+        login = environment(lab, user, f"{choice}; {save}")
+        assert (login["LOADEDMODULES"], login["WORK"]) == (loaded, f"/work/{user}")
+        assert environment(lab, user, f"{choice}; {batch.format('')}") == login
+        assert environment(lab, user, f"{choice}; echo '{save}' | idev") == login
+    assert environment(lab, user, f"{choice}; {batch.format(' -l' * (shell != 'tcsh'))}") == login
+    with running_job(lab, user, "nid00001"):
+        assert environment(lab, user, f"ssh nid00001 '{save}'") == environment(lab, user, save)
+
+
+def test_the_choice_of_environment_reaches_compute_nodes(lab):
+    as_user(lab, "user2", "cray_env")
+    try:
+        with running_job(lab, "user2", "nid00001"):
+            shown = hop(lab, "user2", "nid00001", "echo $PE_ENV $LOADEDMODULES $CLUSTER_NODE_TYPE").stdout
+        assert shown == "GNU gcc/14 compute\n"
+    finally:
+        as_user(lab, "user2", "tacc_env")
+
+
+@pytest.mark.slow
+def test_a_modulefile_added_by_hand_reaches_the_cache(lab):
+    folder = "/opt/apps/modulefiles/byhand"
+    lab.ssh("login1", f"mkdir -p {folder}; touch {folder}/1.lua")
+    try:
+        lab.wait_until("nid00001", "grep -q byhand/1 /opt/apps/.lmod/*/spiderT.lua", timeout=90)
+    finally:
+        lab.ssh("login1", f"rm -r {folder}; update-module-cache")
 
 
 @pytest.fixture(scope="module")
 def site(lab):
     (lab.folder / "banner.sh").write_text("echo Welcome; echo Beware >&2; export FROM_SCRIPT=yes\n")
-    environment = {
+    declared = {
         "variables": {"AWKWARD": AWKWARD, "WORK": "/work/$USER", "TOOLS": "/opt/tools:$TOOLS"},
         "aliases": {"greet": "echo 'hello there'"},
         "scripts": ["banner.sh"],
     }
     try:
-        with lab.edited(lambda file: file.update(environment=environment)):
+        with lab.edited(lambda file: file["environment"].update(declared)):
             lab.deploy()
             yield lab
     finally:

@@ -1,7 +1,7 @@
 """One container with the startup and module roles and a real sshd on its own loopback, but no lab."""
 
 import json
-import os
+import secrets
 import shlex
 import subprocess
 from contextlib import contextmanager
@@ -48,21 +48,21 @@ class Machine:
     def __init__(self, name, folder):
         self.name, self.folder = name, folder
 
-    def apply(self, node="login", files=(), **sections):
+    def apply(self, node="login", files=(), roles=("users", "environment", "modules"), **sections):
         """Gives the container that node's shells. `files` lie beside the cluster file."""
         for name, text in dict(files).items():
             (self.folder / name).write_text(text)
         (self.folder / "cluster.yml").write_text(yaml.safe_dump(CLUSTER | sections, sort_keys=False))
         cluster = load_cluster(self.folder / "cluster.yml")
         bundle = offline_renderer(cluster, [cluster.nodes[node]]).bundle(cluster.nodes[node])
-        wanted = tuple(role for role in bundle if role.name in ("users", "environment", "modules"))
+        wanted = tuple(role for role in bundle if role.name in roles)
         command, request = offline_call(wanted)
         done = subprocess.run(self._exec(*command), input=request, stdout=subprocess.PIPE, check=True)
         assert json.loads(done.stdout) == {}
 
     def root(self, script, stdin="", check=True):
         done = subprocess.run(
-            self._exec("sh", "-ec", script), input=stdin, capture_output=True, text=True, timeout=300
+            self._exec("sh", "-ec", script), input=stdin, capture_output=True, text=True, timeout=90
         )
         assert not check or done.returncode == 0, f"{script}\n{done.stdout}{done.stderr}"
         return done
@@ -102,7 +102,7 @@ def lab_image(folder, owner):
 
 @contextmanager
 def running_machine(folder):
-    owner = f"shells{os.getpid()}"
+    owner = f"shells{secrets.token_hex(4)}"
     machine = Machine(f"clustertool-{owner}", folder)
     try:
         options = [f"--name={machine.name}", "--network=none", "--hostname=localhost", *common_options(owner)]

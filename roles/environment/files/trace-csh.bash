@@ -16,8 +16,8 @@ step() {
         fi
     done
     while IFS= read -r file; do
-        [[ $file == /etc/clustertool/startup/trace*.csh ]] || files+=$file$'\n' place=$file
-    done < <(/bin/readlink "${descriptors[@]}")
+        [[ $file == /etc/clustertool/startup/trace.csh ]] || files+=$file$'\n' place=$file
+    done < <(/bin/readlink "${descriptors[@]}" 2>/dev/null)
     _ssd_step "$files" "$place"
 }
 
@@ -27,7 +27,11 @@ is_written() {
 }
 
 _ssd_clock
-if [ "$2" = begin ]; then _ssd_begin; else eval "$_SSD_STATE"; fi
+case $2:${_SSD_STATE:-over} in
+    begin:*) _ssd_begin ;;
+    *:over) echo over && exit ;;
+    *) eval "$_SSD_STATE" ;;
+esac
 _ssd_connect
 case $2 in
     begin | step) step "$1" ;;
@@ -39,7 +43,7 @@ esac
 if [ -z "$_ssd_open" ]; then
     echo over
 else
-    for name in DBG_INDENT _ssd_{log,open,place,zero,last} "${!_ssd_was_@}"; do
+    for name in DBG_INDENT _ssd_{log,open,starts,place,zero,last} "${!_ssd_was_@}"; do
         printf '%s=%q ' "$name" "${!name}"
     done
     echo "_ssd_names=(${_ssd_names[*]})"

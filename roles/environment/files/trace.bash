@@ -30,6 +30,7 @@ _ssd_stop() {
     _ssd_end
     unset 'PROMPT_COMMAND[99]'
     [[ $_ssd_options == *T* ]] || set +T
+    unset "${!_ssd_@}"
 }
 
 _ssd_options=$- _ssd_subshell=$BASH_SUBSHELL _ssd_command=''
@@ -38,4 +39,4 @@ _ssd_connect
 # A command before the first prompt, for the trap to stop at; or to stop, if a script has taken the trap.
 [[ $- != *i* ]] || PROMPT_COMMAND[99]='[[ -z ${PROMPT_COMMAND[99]-} ]] || _ssd_stop'
 set -T
-trap '_ssd_watch "$_" || { _ssd_argument=$_; trap - DEBUG; : "$_ssd_argument"; }' DEBUG
+trap '_ssd_watch "$_" || trap - DEBUG' DEBUG

@@ -4,7 +4,7 @@
 
 _ssd_begin() {
     local rest=${SHELL_STARTUP_DEBUG_PRINT_LIST-}: name uuid
-    _ssd_log='' _ssd_open='' _ssd_place='' _ssd_names=() DBG_INDENT=''
+    _ssd_log='' _ssd_open='' _ssd_starts='' _ssd_place='' _ssd_names=() DBG_INDENT=''
     if [ "$SHELL_STARTUP_DEBUG" = 3 ]; then
         read -r uuid </proc/sys/kernel/random/uuid
         _ssd_log=${SHELL_STARTUP_DEBUG_FN:-$HOME/SHELL_STARTUP-$(uname -n)-$(date +%F)-$uuid.log}
@@ -16,7 +16,7 @@ _ssd_begin() {
         case $name in
             '') ;;
             [0-9]* | *[!A-Za-z0-9_]*) echo "SHELL_STARTUP_DEBUG_PRINT_LIST: $name is not a variable's name" >&2 ;;
-            *) _ssd_names+=("$name") && eval "_ssd_was_$name=\${$name+=}\${$name-}" ;;
+            *) _ssd_names+=("$name") && eval "_ssd_was_$name=\${$name+x}\${$name-}" ;;
         esac
     done
     _ssd_clock
@@ -32,16 +32,19 @@ _ssd_say() {
     printf '%s%s\n' "$DBG_INDENT" "$1" >&"$_ssd_out"
 }
 
+# Usage: _ssd_say_time SINCE
 _ssd_say_time() {
     local time=$((_ssd_now - _ssd_zero)) text delta
-    delta=$((time - _ssd_last)) _ssd_last=$time
-    printf -v text '%s%s Time = %d.%04d' "$DBG_INDENT" "$1" $((time / 1000000)) $((time / 100 % 10000))
+    delta=$((time - $1)) _ssd_last=$time
+    printf -v text '%s} Time = %d.%04d' "$DBG_INDENT" $((time / 1000000)) $((time / 100 % 10000))
     printf '%-49s (delta = %d.%04d)\n' "$text" $((delta / 1000000)) $((delta / 100 % 10000)) >&"$_ssd_out"
 }
 
 _ssd_enter() {
     _ssd_say "$1{"
     DBG_INDENT="$DBG_INDENT  " _ssd_open=$_ssd_open$1$'\n'
+    _ssd_last=$((_ssd_now - _ssd_zero))
+    _ssd_starts="$_ssd_starts $_ssd_last"
 }
 
 _ssd_leave() {
@@ -49,21 +52,22 @@ _ssd_leave() {
     _ssd_open=$'\n'${_ssd_open%$'\n'}
     _ssd_open=${_ssd_open%$'\n'*}$'\n'
     _ssd_open=${_ssd_open#$'\n'} DBG_INDENT=${DBG_INDENT%  }
-    _ssd_say_time '}'
+    _ssd_say_time "${_ssd_starts##* }"
+    _ssd_starts=${_ssd_starts% *}
     for name in "${_ssd_names[@]}"; do
         eval "value=\$_ssd_was_$name"
-        [ -z "$value" ] || _ssd_say "$name: ${value#=}"
+        [ -z "$value" ] || _ssd_say "$name: ${value#x}"
     done
 }
 
 _ssd_note_changes() {
     local name value before
     for name in "${_ssd_names[@]}"; do
-        eval "before=\$_ssd_was_$name value=\${$name+=}\${$name-}; _ssd_was_$name=\$value"
+        eval "before=\$_ssd_was_$name value=\${$name+x}\${$name-}; _ssd_was_$name=\$value"
         if [ "$value" = "$before" ]; then
             continue
         elif [ -n "$value" ]; then
-            _ssd_say "$name changed at $_ssd_place to ${value#=}"
+            _ssd_say "$name changed at $_ssd_place to ${value#x}"
         else
             _ssd_say "$name unset at $_ssd_place"
         fi
@@ -96,7 +100,7 @@ DBG_ECHO() {
     local text="$*"
     text=${text#"$DBG_INDENT"}
     _ssd_clock
-    if [ "$text" = '}' ]; then _ssd_say_time "$text"; else _ssd_say "$text"; fi
+    if [ "$text" = '}' ]; then _ssd_say_time "$_ssd_last"; else _ssd_say "$text"; fi
 }
 
 DBG_INDENT_FUNC() {
