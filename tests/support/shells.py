@@ -14,9 +14,9 @@ from clustertool.lab.podman import common_options, podman, remove, remove_cgroup
 from clustertool.lab.recipe import load_recipe
 from clustertool.lab.repository import Repository
 from clustertool.model.load import load_cluster
+from clustertool.model.rehearsal import rehearse
 from clustertool.resources import INVENTORIES
 from clustertool.workflows.export import offline_renderer
-from clustertool.workflows.lab import packages_by_os
 
 SHELLS = ("bash", "zsh", "tcsh")
 CLUSTER = {
@@ -94,7 +94,10 @@ class Machine:
 
 def lab_image(folder, owner):
     """That of the example lab, so that no other has to be built."""
-    packages = packages_by_os(load_cluster(INVENTORIES / "lab" / "cluster.yml"))["debian13"]
+    cluster = rehearse(load_cluster(INVENTORIES / "lab" / "cluster.yml"))
+    nodes = list(cluster.nodes.values())
+    bundles = map(offline_renderer(cluster, nodes).bundle, nodes)
+    packages = {name for bundle in bundles for role in bundle for name in role.packages if name[-1] != "-"}
     repository = Repository(load_recipe("debian13"), folder / "repository")
     repository.update(packages, folder / "packages", print)
     return ensure_image(repository, packages, owner, print)
