@@ -49,6 +49,7 @@ benchmarks: .venv/installed-dev .venv/peers
 	python -m benchmarks.deploy --peers .venv/peers
 	python -m benchmarks.planning
 	python -m benchmarks.power
+	python -m benchmarks.jobs
 
 lab-packages test-packages: %-packages:
 	@scripts/install-packages $*

@@ -66,7 +66,7 @@ class Job:
         except CommandTimeoutError as error:
             pytest.fail(f"{self._submitter} gave {error}\n{srun.errors}".strip())
         if answer is None:
-            if "QOS policy" in srun.errors:
+            if "QOS policy" in srun.errors or "You may not " in srun.errors:  # the second is the filter's
                 raise NotTriedError(
                     f"{self.owner} is at a limit, or may submit no jobs\n{srun.errors.strip()}"
                 )

@@ -20,9 +20,9 @@ roles:                                  # the site's own, from roles/ beside thi
   compute: [motd]
 
 storage:                                # NFS on hardware; the lab's containers share volumes
-  /home:     {server: boot}
+  /home:     {server: boot, groups: [sdb, eslogin, compute]}
   /work:     {server: boot, variable: WORK}
-  /scratch:  {server: boot, variable: SCRATCH}
+  /scratch:  {server: boot, variable: SCRATCH, groups: [sdb, eslogin, compute]}
   /opt/apps: {server: boot, read_only: true, writers: [eslogin]}
 
 users:
@@ -39,6 +39,24 @@ packages:
   install: {all: [rsync]}
 
 slurm:
+  partitions:
+    normal:      {max_time: 48:00:00}
+    development: {max_time: 2:00:00}
+    staff:       {}
+  qos:
+    high: {priority: 10, max_time: 4:00:00, accounts: [physics]}
+  reservations:
+    maintenance: {start: 2040-01-10T08:00, duration: 8:00:00, maintenance: true}
+  scheduling: true                      # fair share by account, and backfill
+  policy:                               # the submit filter
+    partitions: {staff: {groups: [clusteradmin]}}
+    extensions: {user1: {max_time: 7-0, partitions: [normal]}}
+    check_accounts: true
+    file_systems: [/home, /scratch]
+    ssh_keys: true
+  idev: true
+  ibrun: true
+  pbs_commands: true                    # qsub, qstat and qdel
   accounts:
     physics:   {description: Physics}
     chemistry: {description: Chemistry}

@@ -30,6 +30,7 @@ def download_newer_slurm(lab, scratch):
 @pytest.mark.slow
 def test_slurm_is_upgraded_in_order_with_a_dump_first_and_never_rolled_back(own_lab, tmp_path):
     lab = own_lab("lab")
+    lab.edit(lambda file: file["slurm"].update(pbs_commands=False))  # SLURM has no newer wrappers
     lab.deploy()
     finished = as_user(lab, "user1", "sbatch --parsable --wait -o /dev/null --wrap true").stdout.strip()
     script = "until [ -e release ]; do sleep 0.2; done"
