@@ -65,8 +65,8 @@ class Apt(Installer):
             devices=True,
         )
         hosts = ("etc/hostname", "etc/resolv.conf", "etc/apt/sources.list")
-        for path in (*hosts, "etc/apt/apt.conf.d/99mmdebstrap", "etc/dpkg/dpkg.cfg.d/99mmdebstrap"):
-            (sandbox.changes / path).unlink(missing_ok=True)
+        for name in (*hosts, "etc/apt/apt.conf.d/99mmdebstrap", "etc/dpkg/dpkg.cfg.d/99mmdebstrap"):
+            (sandbox.changes / name).unlink(missing_ok=True)
 
     def install(self, sandbox: Sandbox, names: list[str]) -> None:
         request = self.layers.scratch()

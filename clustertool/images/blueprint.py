@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from clustertool.deploy.records import Records
+from clustertool.deploy.rendering import renderer_without_secrets
 from clustertool.errors import UsageError
 from clustertool.images.archive import site_files
 from clustertool.images.checksums import Checksums
@@ -17,7 +18,7 @@ from clustertool.model.images import members
 from clustertool.model.problems import suggest
 from clustertool.model.sections.images import Image
 from clustertool.render.renderer import Renderer
-from clustertool.render.state import Bundle, File, Known, RoleState
+from clustertool.render.state import Bundle, File, RoleState
 from clustertool.resources import IMAGES
 
 _SOURCE_FOLDERS = (
@@ -206,12 +207,7 @@ class Blueprints:
 
     @cached_property
     def _renderer(self) -> Renderer:
-        records = self._records
-        known = Known(None, records.public_keys, dict(records.remembered), records.sizes)
-        renderer = Renderer(self._cluster, known)
-        kinds = {(node.groups, node.os): node for node in reversed(self._cluster.nodes.values())}
-        renderer.use_defaults([*kinds.values(), *self._cluster.booted])
-        return renderer
+        return renderer_without_secrets(self._cluster, self._records, self._cluster.booted)
 
 
 def _in_common(states: list[RoleState]) -> RoleState:

@@ -14,7 +14,7 @@ from clustertool.node.boot import image_store
 
 Manifest = dict[str, Any]
 
-# The default level, 15, takes eight times as long for a tenth less.
+# The default level, 15, takes many times as long for a slightly smaller file.
 _COMPRESSION = ("-comp", "zstd", "-Xcompression-level", "3")
 
 
@@ -37,7 +37,7 @@ def make_image(
     sandbox.run("Taking the kernel", "sh", "-c", take, "sh", f"/boot/vmlinuz-{kernel}", initrd)
     sandbox.from_outside(
         *("mksquashfs", sandbox.root, sandbox.out / "root.squashfs", *_COMPRESSION),
-        *("-noappend", "-no-progress", "-exit-on-error"),
+        *("-noappend", "-mem", "512M", "-no-progress", "-exit-on-error"),
     )
     files = {each: image_store.describe(str(sandbox.out / each)) for each in image_store.FILES}
     manifest = {

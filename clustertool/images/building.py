@@ -47,7 +47,11 @@ def build(name: str, blueprint: Blueprint, store: Store, report: Report, *, refr
     store.set_current(image["id"])
     changes = package_difference(before, image["packages"]) if current else {}
     return Outcome(
-        name, image["id"], "reused" if image in stored else "built", current and current["id"], changes
+        name,
+        image["id"],
+        "reused" if image in stored else "built",
+        current["id"] if current else None,
+        changes,
     )
 
 

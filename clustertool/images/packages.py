@@ -58,9 +58,8 @@ class PackageLayers:
         blueprint, recipe = self._blueprint, self._blueprint.recipe
 
         def suits(notes: Notes) -> bool:
-            return notes["packages"].items() <= wanted.items() and notes["site"] == self._from_site(
-                notes["packages"]
-            )
+            held: Versions = notes["packages"]
+            return held.items() <= wanted.items() and notes["site"] == self._from_site(held)
 
         def step(key: object, work: Callable[[Sandbox], None]) -> Step:
             return Step(

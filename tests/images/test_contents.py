@@ -1,5 +1,7 @@
 """What a real image holds."""
 
+import os
+import pty
 import re
 import subprocess
 from pathlib import Path
@@ -63,6 +65,31 @@ def test_the_shell_changes_no_image(built):
     assert built.inside("echo changed >/etc/issue && rm /usr/bin/sbatch && cat /etc/issue") == "changed\n"
     assert "Debian" in built.inside("cat /etc/issue; test -e /usr/bin/sbatch")
     built.inside("exit 7", status=7)
+
+
+def test_the_shell_works_on_a_terminal_and_outlasts_ctrl_c(built):
+    ours, theirs = pty.openpty()
+    shell = built.start(
+        *("shell", "compute", "--from", built.out),
+        stdin=theirs,
+        stdout=theirs,
+        stderr=theirs,
+        preexec_fn=lambda: os.login_tty(0),
+    )
+    os.close(theirs)
+    seen = b""
+    for awaited, typed in (
+        (b"# ", b"sh -c 'echo $((6*7)); sleep 600'\n"),
+        (b"42", b"\x03"),
+        (b"# ", b"exit 3\n"),
+    ):
+        while awaited not in seen:
+            seen += os.read(ours, 4096)
+        assert b"no job control" not in seen
+        seen = b""
+        os.write(ours, typed)
+    assert shell.wait(60) == 3
+    os.close(ours)
 
 
 @pytest.mark.slow
