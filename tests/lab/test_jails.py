@@ -130,7 +130,8 @@ def test_a_published_mpi_program_runs_and_is_kept_while_it_does(jails, folder):
     jail(lab, "staff1", "publish *.rpm", folder)
     try:
         assert "hello/1.0" in as_user(lab, "user1", "module -t avail 2>&1").stdout
-        ran = as_user(lab, "user1", "module load hello && salloc -Q -N2 -n2 ibrun hello").stdout
+        submit = f"cd {folder} && sbatch -Q --wait -N2 -n2 -o ranks; cat ranks"
+        ran = as_user(lab, "user1", submit, stdin="#!/bin/bash\nmodule load hello\nibrun hello\n").stdout
         ranks = sorted(line for line in ran.splitlines() if line.startswith("rank"))
         assert ranks == ["rank 0 of 2 on nid00001", "rank 1 of 2 on nid00002"]
         swapped = as_user(lab, "user1", "module load hello; module swap gcc gcc/12; ! command -v hello")
