@@ -59,7 +59,7 @@ def image() -> None:
 def build(
     names: tuple[str, ...], refresh: bool, folder: Path | None, as_json: bool, file: str | None, lab: bool
 ) -> None:
-    """Build the images that have changed, and make them the ones that nodes boot next.
+    """Build the images that have changed, for nodes to boot next.
 
     \b
     Example:
@@ -112,7 +112,7 @@ def list_images(folder: Path | None, as_json: bool, file: str | None, lab: bool)
 @_from_option
 @cluster_options
 def shell(reference: str, command: tuple[str, ...], folder: Path | None, file: str | None, lab: bool) -> None:
-    """Look around in a throwaway copy of an image, or run one command there.
+    """Run a shell, or a command, in a throwaway copy of an image.
 
     \b
     Example:
