@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clustertool.deploy.records import cached_records
+from clustertool.deploy.rendering import one_of_each_kind, renderer_without_secrets
 from clustertool.errors import UsageError
 from clustertool.model.cluster import Cluster, Node
 from clustertool.model.problems import BadFileError
@@ -20,18 +21,14 @@ MARKER = ".clustertool-render"
 
 def offline_renderer(cluster: Cluster, nodes: Sequence[Node]) -> Renderer:
     """Uses what the last deploy from here learnt of the nodes, and no secret."""
-    records = cached_records(cluster)
-    renderer = Renderer(cluster, Known(None, records.public_keys, records.remembered, records.sizes))
-    # Any node may declare a value that another uses; one node of each kind finds them all.
-    renderer.use_defaults([*_one_of_each_kind(cluster), *nodes])
-    return renderer
+    return renderer_without_secrets(cluster, cached_records(cluster), nodes)
 
 
 def check_site_roles(cluster: Cluster) -> None:
     """Renders them for one node of each kind, and reports the first fault of each role."""
     renderer = Renderer(cluster, Known())
     problems = []
-    for node in _one_of_each_kind(cluster):
+    for node in one_of_each_kind(cluster):
         for role in renderer.site_roles_of(node):
             try:
                 renderer.try_role(role, node)
@@ -39,10 +36,6 @@ def check_site_roles(cluster: Cluster) -> None:
                 problems += error.problems
     if problems:
         raise BadFileError({problem.place: problem for problem in problems}.values())
-
-
-def _one_of_each_kind(cluster: Cluster) -> list[Node]:
-    return list({(node.groups, node.os): node for node in reversed(cluster.nodes.values())}.values())
 
 
 def export(cluster: Cluster, nodes: Sequence[Node], out: Path) -> int:
