@@ -15,6 +15,7 @@ from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
 from clustertool.model.cluster import Cluster
 from clustertool.node.entries import digest
+from clustertool.node.netboot.situation import SETTINGS
 from clustertool.render.state import Bundle, File, RoleState
 
 # A role's files are kept in runs of this many, so a node's own file costs no list of all the others.
@@ -39,6 +40,12 @@ def unpublished(cluster: Cluster, fleet: Fleet, bundles: Mapping[str, Bundle]) -
 def serial(cluster: Cluster, fleet: Fleet) -> int:
     """A deploy marks a node with it, so that no identity from before that deploy undoes it."""
     return int(_store(cluster, fleet)("serial"))
+
+
+def install_settings(cluster: Cluster, fleet: Fleet, names: list[str]) -> dict[str, Any]:
+    """What these nodes' installers would be told now, which is as of the last deploy."""
+    texts = _store(cluster, fleet)("texts", names=names, role="netboot", path=SETTINGS)
+    return {name: json.loads(text)["install"] for name, text in texts.items()}
 
 
 def _store(cluster: Cluster, fleet: Fleet) -> Store:

@@ -123,6 +123,20 @@ def answer(name: str, home: str = HOME) -> bytes | None:
     return b"".join([header % (about[:-1], FORMAT, row[1], sizes, b",".join(roles)), *contents.values()])
 
 
+def texts(names: list[str], role: str, path: str, home: str = HOME) -> dict[str, str]:
+    """One of a role's files, for each of these nodes that has it."""
+    found = {}
+    with _opened(home) as store:
+        roots = dict(store.execute("SELECT name, key FROM nodes"))
+        for name in roots.keys() & names:
+            roles = (_object(store, key) for key in _object(store, roots[name])[0])
+            runs = (run for runs, data in roles if codec.loads(data)["name"] == role for run in runs)
+            for content, data in (_object(store, key) for run in runs for key in _object(store, run)[0]):
+                if codec.loads(data)["path"] == path:
+                    found[name] = _object(store, content[0])[1].decode()
+    return found
+
+
 def _object(store: sqlite3.Connection, key: str) -> tuple[list[str], bytes]:
     children, data = store.execute("SELECT children, data FROM objects WHERE key = ?", (key,)).fetchone()
     return _split(children), data
