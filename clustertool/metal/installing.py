@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
+from clustertool.deploy import identities
 from clustertool.deploy.boot_server import BootServer
 from clustertool.errors import ClustertoolError, UsageError
 from clustertool.fanout.fleet import Fleet
@@ -35,6 +36,12 @@ def losses(cluster: Cluster, fleet: Fleet, nodes: Sequence[Node]) -> list[str]:
     if unknown := fold(n.name for n in nodes if not (states[n.name].served and states[n.name].wanted)):
         hint = "it needs a MAC, a deploy and an image; see `clustertool status`"
         raise ClustertoolError(f"the boot node has nothing to install on {unknown}", hint)
+    deployed = identities.install_settings(cluster, fleet, [node.name for node in nodes])
+    if stale := fold(n.name for n in nodes if deployed.get(n.name) != disks.install_settings(n)):
+        message = (
+            f"the disk or kernel_args of {stale} are not deployed, so it would not be installed as described"
+        )
+        raise ClustertoolError(message, "run `clustertool deploy` first")
     alike: dict[str, list[str]] = {}
     for node in nodes:
         state = states[node.name]

@@ -32,13 +32,12 @@ HEALTHY = Verdict(True)
 
 def judge_boot(left: Departure, state: BootState | None) -> Verdict:
     """By the boot node's account alone."""
-    is_new = state is not None and state.time != left.stage_time
-    if state and is_new and state.stage == "failed":
-        return Verdict(True, f"its boot failed: {state.detail}")
     if left.image is None:
         return HEALTHY
-    if not (state and is_new):
+    if not state or state.time == left.stage_time:
         return Verdict(False, "it has not asked the boot node for anything")
+    if state.stage == "failed":
+        return Verdict(True, f"its boot failed: {state.detail}")
     if state.stage != "ready":
         return Verdict(False, f"its last boot stage is {state.stage}")
     if state.armed == "wipe":

@@ -4,4 +4,9 @@ files:
     content: |
       # Managed by clustertool.
       GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {{ node.kernel_args | join(' ') }}"
-    run: "[ ! -e /boot/grub/grub.cfg ] || update-grub"
+    # The installer's menu names its arguments, which spares the first boot this.
+    run: >-
+      [ ! -e /boot/grub/grub.cfg ] ||
+      { [ -e /etc/default/grub.d/clustertool.cfg ] &&
+      grep -qxF {{ ('# kernel_args: ' ~ node.kernel_args | join(' ')) | quote }} /boot/grub/grub.cfg; } ||
+      update-grub

@@ -53,8 +53,10 @@ def test_an_installed_disk_boots_under_both_firmwares_and_a_network_boot_leaves_
     lab.clustertool("install", "--disarm", node)
 
     lab.ssh(node, "touch /local/results")
+    lab.edit(lambda file: file["nodes"][node].update(kernel_args="added=later"))
+    lab.deploy()
     seen = len(lab.console(node))
-    lab.clustertool("reboot", node, "--check", "test -e /local/results")
+    lab.clustertool("reboot", node, "--check", "test -e /local/results && grep -q added=later /proc/cmdline")
     assert "iPXE" in lab.console(node)[seen:]
 
     lab.ssh(node, "sync")
@@ -72,6 +74,8 @@ def test_an_installed_disk_boots_under_both_firmwares_and_a_network_boot_leaves_
 @pytest.mark.slow
 def test_two_disks_are_not_guessed_between(lab):
     node = "nid00001"
+    with lab.edited(lambda file: file["groups"]["compute"].update(disk={"layout": {"/": "3G"}})):
+        assert "not deployed" in lab.clustertool("install", "--yes", node, check=False).stderr
     disks = [lab.disk(node), lab.add_disk(node)]
     refused = lab.clustertool("install", "--yes", "--reboot", node, check=False)
     assert (refused.returncode, "2 disks fit" in refused.stderr) == (1, True), refused.stderr

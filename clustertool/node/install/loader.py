@@ -78,6 +78,7 @@ def install(
         commands.require([*argv, "--locales=", "--fonts=", disk], "GRUB for BIOS could not be installed")
     words = " ".join(f"'{word}'" for word in (f"root=PARTUUID={places['/'].uuid}", "ro", *arguments))
     (root / "boot" / grub / "grub.cfg").write_text(
+        f"# kernel_args: {' '.join(arguments)}\n"
         "set timeout=0\n"
         "menuentry 'Linux' {\n"
         f"    linux {folder}/{kernel[0]} {words}\n"
