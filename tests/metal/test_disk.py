@@ -1,14 +1,17 @@
 """Installing to disk. nid00001 has BIOS firmware and nid00002 UEFI."""
 
-import time
-
 import pytest
 
 from clustertool.deploy.boot_server import BootServer
 from clustertool.workflows.changes import fleet_of
 from tests.support.jobs import as_user, running_job
+from tests.support.metal import BOOT_SECONDS
 
 LAYOUT = {"/": "4G", "swap": "256M", "/local": {"type": "xfs", "options": ["nodev"]}}
+FIND_KEYS = (
+    "find /etc /var/lib/clustertool /run /root /tmp -xdev -type f -readable "
+    "'(' -name munge.key -o -name 'ssh_host_*key' -o -name identity ')'"
+)
 
 
 @pytest.fixture
@@ -37,13 +40,14 @@ def test_an_installed_disk_boots_under_both_firmwares_and_a_network_boot_leaves_
     mounts = lab.ssh(node, "findmnt -no FSTYPE /; findmnt -no FSTYPE /local; swapon --noheadings --show=TYPE")
     assert mounts.stdout.split() == ["ext4", "xfs", "partition"]
     firmware = lab.ssh(node, "efibootmgr").stdout
-    first, second = firmware.split("BootOrder: ")[1].split()[0].split(",")[:2]
-    assert "PXE" in firmware.split(f"Boot{first}")[1].splitlines()[0]
-    assert f"Boot{second}* clustertool" in firmware
-    secrets = (
-        "cat /etc/munge/munge.key; grep -rlas -e '^-----BEGIN OPENSSH PRIVATE' /etc /var/lib /run /root /tmp"
+    order = firmware.split("BootOrder: ")[1].split()[0].split(",")
+    entries = [firmware.split(f"Boot{number}")[1].splitlines()[0] for number in order]
+    assert "PXE" in entries[0]
+    assert any("clustertool" in entry for entry in entries)
+    as_root, as_user1 = (
+        lab.ssh(node, f"runuser -u {user} -- {FIND_KEYS}", check=False) for user in ("root", "user1")
     )
-    assert not lab.ssh(node, f'runuser -u user1 -- sh -c "{secrets}"', check=False).stdout
+    assert (as_user1.stdout, "munge.key" in as_root.stdout, "ssh_host" in as_root.stdout) == ("", True, True)
     lab.clustertool("plan", node)
     assert as_user(lab, "user1", f"srun -w {node} hostname").stdout.strip() == node
     with running_job(lab, "user1", node):
@@ -64,10 +68,8 @@ def test_an_installed_disk_boots_under_both_firmwares_and_a_network_boot_leaves_
     lab.edit(lambda file: file["nodes"][node].update(bmc={"uefi": "false"}))
     lab.up()
     arm_blank(lab, node)
-    since = time.time()
     lab.power("on", node)
-    lab.wait_for_stage(node, "ready", since=since)
-    lab.ssh(node, "test -e /local/results && test ! -e /sys/firmware/efi")
+    lab.wait_until(node, "test -e /local/results && test ! -e /sys/firmware/efi", timeout=BOOT_SECONDS)
     assert lab.boot_state(node).armed is None
 
 

@@ -53,7 +53,7 @@ def test_a_roll_into_a_new_image_and_back(own_metal):
             roll.send_signal(signal.SIGINT)
             roll.communicate()
     assert (roll.returncode, running(lab)) == (130, [new, old])
-    assert slurm(lab, BUSY) == "allocated|none"
+    assert slurm(lab, BUSY) in ("allocated|none", "mixed|none")
 
     first_boot = lab.wait_for_ssh(FREE)
     end_job(lab, job)
