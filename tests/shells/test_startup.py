@@ -203,3 +203,18 @@ def test_shells_start_with_hardly_any_variables_and_strict_options(site):
     for shell in ("bash -l -eu -c", "zsh -l -eu -c", "dash -l -c", "tcsh -c"):
         done = site.root(f"runuser -u bash -- env -i PATH=/usr/bin HOME=/home/bash {shell} {show}")
         assert (done.stdout, done.stderr) == ("gcc/14:mpich/4.2\n", ""), shell
+
+
+def test_reading_the_profile_again_keeps_the_modules(site):
+    before, after = site.login("bash", "echo $PATH; . /etc/profile; echo $PATH").stdout.split()
+    assert "mpich4" in before and after == before
+
+
+def test_shells_work_while_the_modules_are_still_to_be_deployed(site, user):
+    site.root("cd /etc/clustertool/startup; for file in modules.*; do mv $file $file.away; done")
+    try:
+        done = site.ssh(user, "printenv FROM_SCRIPT")
+        assert (done.stdout, done.stderr) == ("login\n", "")
+        assert "not found" not in site.terminal(user, "")
+    finally:
+        site.root("cd /etc/clustertool/startup; for file in *.away; do mv $file ${file%.away}; done")

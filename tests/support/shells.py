@@ -84,7 +84,7 @@ class Machine:
 
     def reset_homes(self):
         self.root(
-            f"for user in {' '.join(SHELLS)}; do find /home/$user -mindepth 1 -delete;"
+            f"for user in {' '.join(SHELLS)}; do rm -rf /home/$user; mkdir /home/$user;"
             " touch /home/$user/.hushlogin /home/$user/.zshrc; chown -R $user /home/$user; done"
         )
 

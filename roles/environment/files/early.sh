@@ -2,8 +2,6 @@
 # What has to come before any other startup script.
 [ -z "${_clustertool_early:-}" ] || return 0
 _clustertool_early=1
-# Inherited modules are on PATH, which /etc/profile is about to reset.
-_clustertool_path=${_ModuleTable_Sz_:+${PATH-}}
 
 _clustertool_no_trace() {
     DBG_INDENT=

@@ -34,7 +34,7 @@ class Cache:
     def is_out_of_use(self) -> bool:
         """Where there is no cache and none can be written, Lmod reads the tree itself."""
         nearest = next(folder for folder in (self.folder, *self.folder.parents) if folder.exists())
-        return not self.file.exists() and bool(os.statvfs(nearest).f_flag & os.ST_RDONLY)
+        return not self.file.exists() and not os.access(nearest, os.W_OK)
 
     def is_current(self) -> bool:
         return self.file.exists() and self.stamp.exists() and self.stamp.read_bytes() == self._state()
