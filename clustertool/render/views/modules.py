@@ -131,15 +131,14 @@ class ModulesView:
 
     @cached_property
     def cache_keepers(self) -> set[str]:
-        """For each system, the one node that watches the tree: a writer, and a login node if possible."""
-        nodes = [*self._cluster.groups["eslogin"], *self._cluster.nodes.values()]
-        apps = self._cluster.storage.get(APPS)
-        if apps:
-            groups = {*apps.writers, *(() if apps.read_only else apps.groups)}
-            writers = [node for node in nodes if not groups.isdisjoint((EVERY_NODE, *node.groups))]
-            nodes = writers or [node for node in nodes if node.name == apps.server and not apps.path]
-        else:
-            nodes = list(self._cluster.groups["eslogin"])
+        """For each system, the one node that watches the tree. Root is squashed on all but its writers."""
+        logins = self._cluster.groups["eslogin"]
+        nodes = list(logins)
+        if apps := self._cluster.storage.get(APPS):
+            everyone = (*logins, *self._cluster.nodes.values())
+            writers = [each for each in everyone if not {EVERY_NODE, *each.groups}.isdisjoint(apps.writers)]
+            server = [each for each in everyone if each.name == apps.server]
+            nodes = writers or server or nodes
         return set({node.os: node.name for node in reversed(nodes)}.values())
 
     @cached_property
