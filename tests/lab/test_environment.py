@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.jobs import as_user, hop, running_job
+from tests.support.jobs import as_user, end_job, hop, running_job
 from tests.support.shells import variables
 
 AWKWARD = """it's "quoted" `id` $(id) \\ {{ 1 }} !"""
@@ -36,8 +36,12 @@ def test_login_batch_and_idev_have_one_environment(lab, shell):
         assert environment(lab, user, f"{choice}; {batch.format('')}") == login
         assert environment(lab, user, f"{choice}; echo '{save}' | idev") == login
     assert environment(lab, user, f"{choice}; {batch.format(' -l' * (shell != 'tcsh'))}") == login
-    with running_job(lab, user, "nid00001"):
+    job = as_user(lab, user, "sbatch --parsable -w nid00001 -o /dev/null --wrap 'sleep 300'").stdout.strip()
+    try:
+        lab.wait_until("login1", "ssh -o BatchMode=yes nid00001 true", user)
         assert environment(lab, user, f"ssh nid00001 '{save}'") == environment(lab, user, save)
+    finally:
+        end_job(lab, job)
 
 
 def test_the_choice_of_environment_reaches_compute_nodes(lab):
