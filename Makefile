@@ -27,20 +27,22 @@ unit: test-packages .venv/installed-dev
 molecule: test-packages .venv/installed-dev
 	cd tests && molecule test --all
 
-# Each capability against real servers: sshd hosts in namespaces, simulated BMCs, then the lab.
+# Each capability against real servers: in namespaces first, then in the lab, then on its machines.
+SCENARIOS = pytest -q --durations=5 -m 'not slow'
 scenarios: test-packages .venv/installed-dev
-	pytest -q -m 'not slow' tests/ssh/c3/test_cexec.py tests/ssh/c3/test_copying.py \
+	$(SCENARIOS) tests/ssh/c3/test_cexec.py tests/ssh/c3/test_copying.py \
 		tests/ssh/deploy/test_drift.py tests/ssh/deploy/test_history.py tests/ssh/deploy/test_secrets.py
-	pytest -q -m 'not slow' tests/bmc/test_ipmi.py tests/bmc/test_redfish.py
-	pytest -q -m 'not slow' tests/lab/test_c3.py tests/lab/test_changes.py tests/lab/test_environment.py tests/lab/test_job_ssh.py \
+	$(SCENARIOS) tests/bmc/test_ipmi.py tests/bmc/test_redfish.py
+	$(SCENARIOS) tests/pxe tests/install tests/images tests/shells
+	$(SCENARIOS) tests/lab/test_c3.py tests/lab/test_changes.py tests/lab/test_environment.py tests/lab/test_job_ssh.py \
+		tests/lab/test_idev.py tests/lab/test_policy.py tests/lab/test_scheduling.py tests/lab/test_jails.py \
 		tests/lab/test_verify.py::test_a_healthy_lab_passes \
 		tests/lab/test_nat.py::test_without_forwarding_login_reaches_slurm_but_no_compute_node \
 		tests/lab/test_users.py::test_a_user_arrives_leaves_and_returns
+	$(SCENARIOS) tests/metal/test_first_boot.py
 
 test-all: test
-	pytest -q tests/ssh
-	pytest -q tests/bmc
-	pytest -q tests/lab
+	for suite in ssh bmc pxe install images shells lab metal; do pytest -q tests/$$suite || exit 1; done
 
 benchmarks: .venv/installed-dev .venv/peers
 	@scripts/install-packages benchmark
