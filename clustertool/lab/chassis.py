@@ -160,8 +160,8 @@ def _append(log: Path, text: bytes) -> None:
 
 async def _forget_neighbours(machine: qemu.Machine) -> None:
     """Connections to the machine then fail with ARP in seconds, rather than wait for TCP's timeout."""
-    for namespace in Path(machine.namespace).parent.glob("*.net"):
-        flush = ("nsenter", f"--net={namespace}", "ip", "neighbour", "flush", "all")
+    if os.path.ismount(machine.caller):
+        flush = ("nsenter", f"--net={machine.caller}", "ip", "neighbour", "flush", "all")
         await (await asyncio.create_subprocess_exec(*flush)).wait()
 
 

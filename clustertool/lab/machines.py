@@ -78,13 +78,14 @@ def equip(place: Place, machine: Machine, repository: Repository, public_key: st
     write_if_changed(files / qemu.CREDENTIAL, guest.credential(public_key, repository))
     ports = {network.port(machine.name, number): link.mac for number, link in enumerate(machine.links)}
     description = qemu.Machine(
-        str(files),
-        str(place.switch),
-        machine.uefi,
-        machine.cpus,
-        machine.memory,
-        ports,
-        guest.shares(repository),
+        folder=str(files),
+        namespace=str(place.switch),
+        uefi=machine.uefi,
+        cpus=machine.cpus,
+        memory=machine.memory,
+        ports=ports,
+        caller=str(place.namespace(machine.jump) if machine.jump else place.switch),
+        shares=guest.shares(repository),
     )
     write_if_changed(place.chassis(machine.name) / chassis.DESCRIPTION, description.to_json())
 

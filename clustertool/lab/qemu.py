@@ -23,6 +23,7 @@ class Machine:
     cpus: int
     memory: int  # MiB
     ports: dict[str, str]  # MAC by tap; it boots from the first
+    caller: str  # the namespace that SSH connections to it come from
     shares: dict[str, str]  # the host's folders by 9p tag
 
     def to_json(self) -> str:
