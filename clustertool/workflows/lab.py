@@ -10,10 +10,14 @@ from clustertool.workflows.export import offline_renderer
 
 
 def start_lab(cluster: Cluster, report: Callable[[str], None]) -> None:
+    lifecycle.up(cluster, packages_by_os(cluster), report)
+
+
+def packages_by_os(cluster: Cluster) -> dict[str, set[str]]:
     nodes = list(cluster.nodes.values())
     renderer = offline_renderer(cluster, nodes)
     packages: dict[str, set[str]] = {node.os: set() for node in nodes}
     for node in nodes:
         names = (package for role in renderer.bundle(node) for package in role.packages)
         packages[node.os].update(name.partition("=")[0] for name in names if not name.endswith("-"))
-    lifecycle.up(cluster, packages, report)
+    return packages
