@@ -51,7 +51,12 @@ benchmarks: .venv/installed-dev .venv/peers
 	python -m benchmarks.deploy --peers .venv/peers
 	python -m benchmarks.planning
 	python -m benchmarks.power
+	python -m benchmarks.images
+	python -m benchmarks.boot_storm
+	python -m benchmarks.boot
+	python -m benchmarks.startup
 	python -m benchmarks.jobs
+	python -m benchmarks.jails
 
 lab-packages test-packages: %-packages:
 	@scripts/install-packages $*
