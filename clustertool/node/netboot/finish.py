@@ -93,6 +93,8 @@ def _configure(situation: Situation) -> None:
                 known.serial = identity.serial
                 known.save()
                 write_public(READY, "")  # Under the lock, so that no plan sees a node that is all but ready.
+            elif not identity and not known.serial:
+                raise Failure("the node has no identity yet")
             elif situation.mode != "disk":
                 raise Failure(
                     "a deploy got to the node before it was ready, and has not completed it: deploy again"
