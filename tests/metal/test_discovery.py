@@ -51,6 +51,7 @@ def test_a_blank_machine_is_discovered_and_boots(metal, without_mac):
     assert processes(metal) == before
 
 
+@pytest.mark.slow
 def test_the_services_return_after_a_crash_and_wait_for_their_address(metal):
     listening = "[ $(ss -Hlntu src 10.10.16.2 | grep -cE ':(69|612|8069) ') = 3 ]"
     address = "10.10.16.2/20 dev $link"
