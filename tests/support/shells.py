@@ -4,7 +4,8 @@ import json
 import secrets
 import shlex
 import subprocess
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 
 import yaml
 
@@ -114,7 +115,16 @@ def running_machine(folder):
         yield machine
     finally:
         remove(machine.name)
-        remove_cgroups(owner)
+        _remove_cgroups_once_empty(owner)
+
+
+def _remove_cgroups_once_empty(owner):
+    """Podman's monitor outlives its container by a moment."""
+    for _ in range(50):
+        with suppress(OSError):
+            return remove_cgroups(owner)
+        time.sleep(0.2)
+    return remove_cgroups(owner)
 
 
 def variables(text):

@@ -17,7 +17,8 @@ from clustertool.render.views import shell
 LMOD = "/usr/share/lmod/lmod"
 OWN = "/etc/clustertool/modules"
 PROGRAMS = "/usr/local/libexec/clustertool/modules"
-NO_DEFAULTS = "__NO_SYSTEM_DEFAULT_MODULES__"  # Lmod's own word for it
+# Lmod complains of an empty list, and 8.6 has no word for one. This unloads a module that is not there.
+NO_DEFAULTS = "-none"
 
 
 class Modulefile(NamedTuple):
