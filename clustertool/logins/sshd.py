@@ -1,0 +1,64 @@
+"""The broker's own sshd. It knows users as the host's sshd does, and lets them into the lobby only."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+
+from clustertool.logins.programs import output_of
+from clustertool.logins.settings import Settings
+
+SFTP = "clustertool-sftp"  # the command that the switchboard is given for that subsystem
+PAM_SERVICE = "sshd-broker"
+_SSHD = "/usr/sbin/sshd"
+_INHERITED = (
+    "allowgroups allowusers authenticationmethods authorizedkeyscommand authorizedkeyscommanduser "
+    "authorizedkeysfile authorizedprincipalscommand authorizedprincipalscommanduser authorizedprincipalsfile "
+    "banner casignaturealgorithms ciphers clientalivecountmax denygroups denyusers gssapiauthentication "
+    "hostbasedacceptedalgorithms hostbasedauthentication hostbasedusesnamefrompacketonly hostcertificate "
+    "hostkey hostkeyalgorithms kbdinteractiveauthentication kexalgorithms logingracetime loglevel macs "
+    "maxauthtries passwordauthentication persourcepenalties persourcepenaltyexemptlist "
+    "pubkeyacceptedalgorithms pubkeyauthentication pubkeyauthoptions requiredrsasize revokedkeys strictmodes "
+    "syslogfacility trustedusercakeys"
+)
+_DEFAULTS = (
+    *("AllowTcpForwarding no", "AllowStreamLocalForwarding no", "AllowAgentForwarding no"),
+    *("MaxStartups 256:30:512", "ClientAliveInterval 60", "PrintMotd no", "PrintLastLog no"),
+)
+
+
+def configuration(settings: Settings, lobby: Path, of_host: str) -> str:
+    """`of_host` is what `sshd -T` prints. For most settings sshd takes the first value that it reads."""
+    theirs = [line.partition(" ")[::2] for line in of_host.splitlines()]
+    inherited = set(_INHERITED.split()).difference(map(str.lower, settings.sshd))
+    lines = [
+        *(f"Port {settings.port}", "PidFile none", f"ChrootDirectory {lobby}", f"Subsystem sftp {SFTP}"),
+        *("PermitRootLogin no", "PermitUserRC no", "PermitUserEnvironment no", "AcceptEnv LANG LC_*"),
+        "UsePAM yes",
+        *(f"PAMServiceName {PAM_SERVICE}" for name, _ in theirs if name == "pamservicename"),
+        *(f"{name} {value}" for name, value in settings.sshd.items()),
+        *(f"{name} {value}" for name, value in theirs if name in inherited and value not in ("none", "any")),
+        *(f"{name} {value}" for name, value in theirs if (name, value) == ("authorizedkeysfile", "none")),
+        *_DEFAULTS,
+    ]
+    return "\n".join([*lines, ""])
+
+
+def configure(settings: Settings, lobby: Path, file: Path) -> None:
+    os.makedirs("/run/sshd", exist_ok=True)
+    host_key = [f"-h{value}" for name, value in settings.sshd.items() if name.lower() == "hostkey"]
+    of_host = output_of(_SSHD, "-T", *host_key, what="reading the settings of the host's sshd")
+    draft = file.with_suffix(".new")
+    draft.write_text(configuration(settings, lobby, of_host), "utf-8")
+    output_of(_SSHD, "-t", "-f", draft, what="checking the settings of the broker's sshd")
+    draft.replace(file)
+
+
+def start(file: Path) -> subprocess.Popen[bytes]:
+    """It ends with the broker, even a killed one. Its sessions go on."""
+    program = file.with_name(PAM_SERVICE)  # Before OpenSSH 9.8, the name that it is run by is its service.
+    program.unlink(missing_ok=True)
+    program.symlink_to(_SSHD)
+    log = [] if os.path.exists("/dev/log") else ["-e"]
+    return subprocess.Popen(["setpriv", "--pdeathsig=TERM", program, "-D", *log, "-f", file])

@@ -1,0 +1,121 @@
+"""Builds the images of login instances and sends them to the brokers' nodes, which have no registry."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from clustertool.deploy.plan import Plan
+from clustertool.deploy.records import cached_records
+from clustertool.errors import ClustertoolError, UsageError
+from clustertool.fanout.fleet import Fleet
+from clustertool.images.blueprint import Blueprint, Blueprints
+from clustertool.images.host import Report, cache_folder, locked, run
+from clustertool.images.store import PIECE
+from clustertool.logins.podman import PODMAN, REPOSITORY
+from clustertool.model.cluster import Cluster, Node
+from clustertool.model.logins import brokers_on, class_of
+from clustertool.model.sections.logins import InstanceImage
+from clustertool.render.state import Bundle
+from clustertool.render.views.logins import LoginsView
+from clustertool.render.views.people import PeopleView
+from clustertool.resources import IMAGES, ROLES
+from clustertool.workflows.logins import run_on
+
+# Of the built-in roles, those that make up what a user works with.
+_USERS_ROLES = (
+    *("repositories", "slurm_user", "software", "slurm_config", "slurm_commands"),
+    *("environment", "modules", "idev", "ibrun", "pbs_commands"),
+)
+_LABEL = "clustertool.instance-image"
+_INCOMING = "/var/lib/clustertool-logins/incoming.tar"
+_PODMAN = shlex.join(PODMAN)
+
+
+def instance_blueprint(
+    cluster: Cluster, name: str, node: Node, bundles: Mapping[str, Bundle] | None = None
+) -> Blueprint:
+    entry = cluster.logins.images.get(name) or InstanceImage.model_construct()
+    folders = [cluster.home / "images" / entry.recipe] if entry.recipe else []
+    oci = cluster.home / entry.oci if entry.oci else None
+    for path in filter(None, (*folders, oci)):
+        if not path.exists():
+            raise UsageError(f"{path}: the instance image {name} is made from this, but it does not exist")
+    left_out = {path.name for path in ROLES.iterdir()}.difference(_USERS_ROLES)
+    tree = Blueprints(cluster, cached_records(cluster), bundles).tree(
+        [node], folders=folders, without_roles=left_out
+    )
+    more = (*tree.recipe.packages_in(IMAGES / "logins"), *PeopleView(cluster).extra_shells, *entry.packages)
+    return replace(
+        tree,
+        packages=tuple(sorted({*tree.packages, *more})),
+        roles=tuple(role for role in tree.roles if role.name != "slurm_config"),  # Its files are mounted.
+        oci=oci,
+    )
+
+
+@contextmanager
+def built(blueprint: Blueprint, report: Report) -> Iterator[Path]:
+    """A tar file of the tree. It always has this name, so that interrupted runs can't pile archives up."""
+    from clustertool.images.tree import build_tree
+
+    archive = cache_folder() / "instance.tar"
+    with locked(archive.with_suffix(".lock"), report, "another instance image"):
+        try:
+            build_tree(blueprint, archive, report)
+            # A runtime brings its own /dev, and within the lab podman may not make devices.
+            run("tar", "--delete", "--force-local", "--file", archive, "./dev")
+            yield archive
+        finally:
+            archive.unlink(missing_ok=True)
+
+
+class LoginImages:
+    """The part of a deploy that keeps them current. Running instances keep the image that they have."""
+
+    def __init__(self, cluster: Cluster, fleet: Fleet) -> None:
+        self._cluster = cluster
+        self._fleet = fleet
+        self._outdated: dict[tuple[str, str], Blueprint] = {}  # by image and node
+
+    def review(self, plan: Plan) -> None:
+        cluster, self._outdated = self._cluster, {}
+        nodes = () if plan.request.roles else LoginsView(cluster).nodes.intersection(plan.observations)
+        try:
+            for node in sorted(nodes):
+                present = self._present(node)
+                for name in sorted({class_of(cluster, b).image for b in brokers_on(cluster, node).values()}):
+                    blueprint = instance_blueprint(cluster, name, cluster.nodes[node], plan.bundles)
+                    if present.get(_tag(name)) != blueprint.id:
+                        self._outdated[name, node] = blueprint
+        except ClustertoolError as error:
+            plan.refusals.append(error)
+        plan.instance_images = [f"{name} to {node}" for name, node in self._outdated]
+
+    def send(self, report: Report) -> None:
+        for (name, node), blueprint in self._outdated.items():
+            report(f"Building the instance image {name}")
+            with built(blueprint, report) as archive, archive.open("rb") as file:
+                report(f"Sending {archive.stat().st_size >> 20} MiB to {node}")
+                run_on(self._fleet, node, f"mkdir -p -m 700 {Path(_INCOMING).parent} && : >{_INCOMING}")
+                while piece := file.read(PIECE):
+                    run_on(self._fleet, node, f"cat >>{_INCOMING}", piece)
+            label = shlex.quote(f"LABEL {_LABEL}={blueprint.id}")
+            script = (
+                f"trap 'rm -f {_INCOMING}' EXIT; {_PODMAN} import --quiet --change {label} {_INCOMING} "
+                f"{_tag(name)} && {_PODMAN} image prune --force --filter label={_LABEL}"
+            )
+            run_on(self._fleet, node, script)
+
+    def _present(self, node: str) -> dict[str, str]:
+        listing = f"{_PODMAN} images --format=json --filter=label={_LABEL}"
+        images = json.loads(run_on(self._fleet, node, f"! command -v podman >/dev/null || {listing}") or "[]")
+        return {name: image["Labels"][_LABEL] for image in images for name in image.get("Names") or ()}
+
+
+def _tag(name: str) -> str:
+    return f"{REPOSITORY}/{name}:current"

@@ -1,0 +1,2 @@
+files:
+  /etc/motd: {template: motd.j2}

@@ -1,0 +1,63 @@
+"""What is particular to a broker on a login node: deploys, and faults of the node."""
+
+import pytest
+
+from tests.support.logins import eventually, name_in
+
+pytestmark = pytest.mark.parametrize("site", ["podman"], indirect=True, scope="session")
+
+
+def test_plan_finds_nothing_until_the_image_is_gone(site):
+    site.name_of("user1")
+    site.clustertool("plan")
+    image = "localhost/clustertool-logins/default"
+    site.on_node(f"podman tag {image}:current {image}:away && podman untag {image}:away {image}:current")
+    try:
+        plan = site.clustertool("plan", check=False)
+        assert plan.returncode == 3 and "send the instance image default to login1" in plan.stdout
+        site.clustertool("logins", "delete", "--owner", "user4")
+        assert "image not known" in site.ssh("user4", "true", check=False).stderr
+        assert not site.listed("--owner", "user4")
+    finally:
+        site.on_node(f"podman tag {image}:away {image}:current && podman untag {image}:away {image}:away")
+
+
+def test_a_session_outlives_restarts_of_its_broker_and_of_munge(site):
+    with site.start("user1", "echo $UAI_NAME; read -r _; sinfo --noheader --format=%P") as session:
+        name = name_in(session.stdout.readline())
+        site.on_node("systemctl restart munge clustertool-broker-main && systemctl reload ssh")
+        assert "normal*" in session.communicate("\n", 60)[0]
+    assert site.name_of("user1") == name
+
+
+def test_a_killed_instance_is_replaced(site):
+    name = site.name_of("user2")
+    site.on_node(f"podman kill {name}")
+    assert site.name_of("user2") != name
+    eventually(lambda: not site.remains_of(name))
+
+
+def test_the_nodes_own_users_cannot_reach_keys_or_sockets(site):
+    site.name_of("user1")
+    denied = site.on_node("ls /run/clustertool-logins /var/lib/clustertool-logins 2>&1; true", "user1")
+    assert denied.count("Permission denied") == 2
+
+
+def test_a_broker_that_leaves_the_file_takes_its_instances_along(site):
+    name = site.name_of("staff1", "monitoring")
+    try:
+        with site.lab.edited(lambda document: document["logins"]["brokers"].pop("monitoring")):
+            site.lab.deploy()
+            assert not site.remains_of(name)
+            assert site.ssh("staff1", "true", "monitoring", check=False).returncode == 255
+            site.ssh("staff1", "true")
+    finally:
+        site.lab.deploy()
+
+
+@pytest.mark.slow
+def test_a_reboot_leaves_no_instance_and_logins_work_again(site):
+    name = site.name_of("user1")
+    site.clustertool("lab", "restart", "login1")
+    eventually(lambda: site.ssh("user1", "sinfo", check=False).returncode == 0)
+    eventually(lambda: not site.remains_of(name))
