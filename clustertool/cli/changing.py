@@ -60,7 +60,8 @@ def run_deploy(cluster: Cluster, request: Request, yes: bool, full: bool, as_jso
             return
         if not sys.stdin.isatty():
             raise UsageError("there is no terminal to ask on, so nothing was changed", "add --yes")
-        touched = len({*plan.busy, *plan.boot.starts, *[cluster.keeper] * bool(plan.boot)})
+        brokers = (each.rpartition(" ")[2] for each in plan.instance_images)
+        touched = len({*plan.busy, *plan.boot.starts, *brokers, *[cluster.keeper] * bool(plan.boot)})
         count = f"{touched} node{'s' * (touched != 1)}"
         if not click.confirm(f"Change {count} of {cluster.name} ({cluster.target})?", err=True):
             raise ClustertoolError("Declined; nothing was changed.")

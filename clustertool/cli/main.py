@@ -33,6 +33,7 @@ COMMANDS = (
     "bootdev",
     "console",
     "jail",
+    "logins",
     "secret",
     "lab",
 )

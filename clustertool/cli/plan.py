@@ -38,5 +38,7 @@ def plan(file: str | None, lab: bool, full: bool, as_json: bool, **scope: Any) -
     finish(
         report,
         as_json,
-        1 if found.unknown or found.refusals else FOUND_CHANGES * bool(found.drifted or found.boot),
+        1
+        if found.unknown or found.refusals
+        else FOUND_CHANGES * bool(found.drifted or found.boot or found.instance_images),
     )

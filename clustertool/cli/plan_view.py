@@ -34,6 +34,9 @@ def plan_lines(report: dict[str, Any], full: bool) -> Iterator[str]:
                 f"      {diff_line(line) if item['kind'] == 'file' else line}" for line in item["lines"]
             )
     yield from _boot_lines(report["boot"])
+    if images := report["instance_images"]:
+        yield click.style("on-demand logins", bold=True)
+        yield from (click.style(f"  + send the instance image {each}", fg=_ADD[1]) for each in images)
     if jobs := report["jobs"]:
         yield click.style(f"Running jobs that this touches: {len(jobs)}", bold=True)
         shown = jobs if full else jobs[:JOBS_SHOWN]

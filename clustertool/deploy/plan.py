@@ -68,6 +68,7 @@ class Plan:
     jobs: list[Job] = field(default_factory=list)
     pending: dict[str, str] = field(default_factory=dict)  # selected nodes yet to boot, with how far they are
     boot: BootWork = field(default_factory=BootWork)
+    instance_images: list[str] = field(default_factory=list)  # to send, as "NAME to NODE"
 
     def differences(self) -> Iterator[tuple[str, str, Difference]]:
         """(node, role, difference)"""
@@ -87,7 +88,15 @@ class Plan:
 
     @property
     def has_work(self) -> bool:
-        return bool(self.busy or self.boot)
+        return bool(self.busy or self.boot or self.instance_images)
+
+
+class InstanceImages(Protocol):
+    """Like `Booting`, for the images of login instances."""
+
+    def review(self, plan: Plan) -> None: ...
+
+    def send(self, report: Callable[[str], None]) -> None: ...
 
 
 class Booting(Protocol):

@@ -13,7 +13,7 @@ from clustertool.deploy.confirmation import Confirmer
 from clustertool.deploy.inputs import Inputs
 from clustertool.deploy.keeper import Keeper, KeeperError, whoami
 from clustertool.deploy.observation import observe
-from clustertool.deploy.plan import Audience, Booting, Failure, Plan, Request, Result
+from clustertool.deploy.plan import Audience, Booting, Failure, InstanceImages, Plan, Request, Result
 from clustertool.deploy.planning import Planner
 from clustertool.deploy.records import Records, cached_records, write_state
 from clustertool.deploy.trust import trust_booted_nodes
@@ -37,6 +37,7 @@ class Session:
         inputs: Inputs,
         roll_call: RollCall,
         booting: Booting | None,
+        instance_images: InstanceImages | None = None,
     ) -> None:
         self._fleet = fleet
         self._cluster = cluster
@@ -47,6 +48,7 @@ class Session:
         self._planner = Planner(cluster, request)
         self._unknown = roll_call.absent()
         self._booting = None if self._keeper.name in self._unknown else booting
+        self._instance_images = instance_images
 
     def plan(self) -> Plan:
         if self._keeper.name in self._unknown:
@@ -93,6 +95,8 @@ class Session:
         plan = self._planner.plan(self._fleet, records, self._unknown)
         if self._booting:
             self._booting.review(plan)
+        if self._instance_images:
+            self._instance_images.review(plan)
         plan.refusals += slurm_version.refusals(plan, last)
         if not self._request.overwrite and (
             stale := self._clone.behind(last, bool(self._request.rollback_to))
@@ -124,6 +128,8 @@ class Session:
             if self._booting and plan.boot:
                 self._keeper.require_lock()
                 self._booting.prepare(plan, audience.report)
+            if self._instance_images:
+                self._instance_images.send(audience.report)
         except ClustertoolError as error:
             return [Failure(self._keeper.name, "", str(error))]
         return []

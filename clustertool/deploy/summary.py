@@ -53,6 +53,7 @@ def summarise(plan: Plan, full: bool) -> dict[str, Any]:
             Failure(name, "", plan.redact(cause)) for name, cause in plan.unknown.items()
         ),
         "pending": fold_failures(Failure(name, "", stage) for name, stage in plan.pending.items()),
+        "instance_images": plan.instance_images,
         "boot": {
             "images": plan.boot.images,
             **{key: fold(getattr(plan.boot, key)) for key in ("identities", "installs", "starts")},

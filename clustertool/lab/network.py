@@ -93,14 +93,14 @@ def tear_down(place: Place) -> None:
 
 
 def relay_command(place: Place, address: str) -> list[str]:
-    """Joins stdin and stdout to a node's sshd."""
+    """A ProxyCommand that joins stdin and stdout to the port that ssh was asked for."""
     return [
         "nsenter",
         f"--net={place.switch}",
         "socat",
         "-b131072",
         "STDIO",
-        f"TCP4:{address}:22,nodelay,connect-timeout=15",
+        f"TCP4:{address}:%p,nodelay,connect-timeout=15",
     ]
 
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from clustertool.images.host import digest
 from clustertool.model.cluster import Cluster, Node
 from clustertool.model.jails import jail_nodes
+from clustertool.model.logins import brokers_on
 
 HOME = "/home"
 HOME_FOLDER = "home"
 BOOT_FILES = "/srv/clustertool"
 JAILS = "/var/lib/clustertool/jails"
+CONTAINERS = "/var/lib/containers"
 
 
 @dataclass(frozen=True, order=True)
@@ -27,6 +29,8 @@ def mounts_of(cluster: Cluster, node: Node) -> tuple[Mount, ...]:
         mounts[BOOT_FILES] = Mount(BOOT_FILES, "boot")
     if node.name in jail_nodes(cluster):
         mounts[JAILS] = Mount(JAILS, f"jails.{node.name}", "rw,dev,suid")
+    if brokers_on(cluster, node.name):
+        mounts[CONTAINERS] = Mount(CONTAINERS, f"containers.{node.name}", "rw,dev,suid")
     groups = {"all", *node.groups}
     for point, declared in cluster.storage.items():
         folder = HOME_FOLDER if point == HOME else digest(point)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from clustertool.model.sections.images import Image
     from clustertool.model.sections.jails import Jail
     from clustertool.model.sections.lab import Lab
+    from clustertool.model.sections.logins import Logins
     from clustertool.model.sections.slurm import Slurm
     from clustertool.model.sections.storage import FileSystem
 
@@ -107,6 +108,7 @@ class Cluster:
     storage: dict[str, FileSystem]
     images: dict[str, Image]
     jails: dict[str, Jail]
+    logins: Logins
     deploy: sections.Deploy
     lab: Lab
     warnings: tuple[Problem, ...] = ()

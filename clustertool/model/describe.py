@@ -11,7 +11,7 @@ from clustertool.model.cluster import Cluster, Node
 from clustertool.model.inheritance import INHERITED, MERGED_BY_KEY, origin
 from clustertool.model.load import Loaded
 
-_SECTIONS = ("ssh", "time", "packages", "nat", "slurm", "environment", "deploy", "lab")
+_SECTIONS = ("ssh", "time", "packages", "nat", "slurm", "environment", "logins", "deploy", "lab")
 _TABLES = ("users", "user_groups", "storage", "images", "jails")
 _VALUE_WIDTH = 38
 
@@ -39,7 +39,7 @@ def as_data(loaded: Loaded, cluster: Cluster, nodes: list[Node]) -> dict[str, An
             table: {name: each.model_dump() for name, each in getattr(cluster, table).items()}
             for table in _TABLES
         },
-        **{name: getattr(cluster, name).model_dump() for name in _SECTIONS},
+        **{name: getattr(cluster, name).model_dump(by_alias=True) for name in _SECTIONS},
         "unrehearsed": cluster.unrehearsed,
     }
 

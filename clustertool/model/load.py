@@ -18,6 +18,7 @@ from clustertool.model.files import SiteFiles
 from clustertool.model.hardware import check_hardware
 from clustertool.model.images import check_images
 from clustertool.model.jails import check_jails
+from clustertool.model.logins import check_logins
 from clustertool.model.mac_table import Row
 from clustertool.model.nodes import NodeBuilder, count_nodes, too_many_nodes
 from clustertool.model.policy import check_policy
@@ -41,6 +42,7 @@ _CHECKS = (
     check_environment,
     check_policy,
     check_jails,
+    check_logins,
 )
 
 
@@ -120,6 +122,7 @@ def _resolve(path: Path, source: Source) -> Loaded:
         storage=file.storage,
         images=file.images,
         jails=file.jails,
+        logins=file.logins,
         deploy=file.deploy,
         lab=file.lab,
     )

@@ -74,7 +74,8 @@ def _handle(source: Source, error: ErrorDetails, data: Any, is_first_pass: bool)
 
 
 def _report_unknown_key(source: Source, path: KeyPath) -> None:
-    key, known = str(path[-1]), list(_section_at(path[:-1]).model_fields)
+    fields = _section_at(path[:-1]).model_fields
+    key, known = str(path[-1]), [field.alias or name for name, field in fields.items()]
     hint = source.problems.suggest(key, known, f"the keys here are {', '.join(known)}")
     source.error(
         path, f"unknown key {quoted(key)}" + (f" in {_dotted(path[:-1])}" if path[:-1] else ""), hint

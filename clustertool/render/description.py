@@ -113,9 +113,10 @@ class Description:
         units = shared(
             Reads.of_all(part.reads for pair in services for part in pair),
             lambda scope: {
-                name.name("name", scope): fields.choice("state", scope, _UNIT_STATES)
+                unit: fields.choice("state", scope, _UNIT_STATES)
                 for name, fields in services
                 if fields.applies(scope)
+                for unit in name.names("name", scope)
             },
         )
 

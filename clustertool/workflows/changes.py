@@ -46,7 +46,12 @@ def _session(cluster: Cluster, request: Request, inputs: Inputs) -> Iterator[Ses
             from clustertool.workflows.booting import Booting
 
             booting = Booting(cluster, fleet)
-        yield Session(fleet, cluster, request, inputs, roll_call, booting)
+        instance_images = None
+        if cluster.logins.brokers:
+            from clustertool.workflows.login_images import LoginImages
+
+            instance_images = LoginImages(cluster, fleet)
+        yield Session(fleet, cluster, request, inputs, roll_call, booting, instance_images)
 
 
 def plan(cluster: Cluster, request: Request) -> Plan:

@@ -14,6 +14,7 @@ from clustertool.model.sections.environment import Environment
 from clustertool.model.sections.images import Image
 from clustertool.model.sections.jails import Jail
 from clustertool.model.sections.lab import Lab
+from clustertool.model.sections.logins import Logins
 from clustertool.model.sections.slurm import Slurm
 from clustertool.model.sections.storage import FileSystem
 
@@ -221,5 +222,6 @@ class ClusterFile(Section):
     storage: dict[v.AbsolutePath, FileSystem] = {}
     images: dict[v.Name, Image] = {}
     jails: dict[v.Name, Jail] = {}
+    logins: Logins = empty(Logins)
     deploy: Deploy = empty(Deploy)
     lab: Lab = empty(Lab)

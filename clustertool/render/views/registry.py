@@ -8,6 +8,7 @@ from clustertool.render.views.booting import BootView
 from clustertool.render.views.jails import JailsView
 from clustertool.render.views.kickstart import KickstartView
 from clustertool.render.views.links import links
+from clustertool.render.views.logins import LoginsView
 from clustertool.render.views.modules import ModulesView
 from clustertool.render.views.netboot import NetbootView
 from clustertool.render.views.network import NetworkView
@@ -32,6 +33,7 @@ def views(cluster: Cluster, sizes: Sizes) -> dict[str, object]:
         "modules": ModulesView(cluster),
         "policy": PolicyView(cluster),
         "jails": JailsView(cluster),
+        "logins": LoginsView(cluster),
         "network": network,
         "people": PeopleView(cluster),
         "shell": shell,

@@ -52,6 +52,7 @@ def everything(cluster_with, tmp_path, system):
         storage={"/home": {"server": "boot"}, "/opt/apps": {"server": "boot", "writers": ["eslogin"]}},
         user_groups={"builders": {"gid": 3001}},
         jails={"open": {"group": "builders"}},
+        logins={"brokers": {"main": {}}},
     )
 
 
