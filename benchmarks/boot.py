@@ -52,7 +52,7 @@ def bare_arguments(lab: MetalLab, node: str) -> list[str]:
     needs = renderer.needs(cluster.nodes[node])
     known.remembered.update({need.name: need.otherwise for need in needs if not need.is_secret})
     units = {unit for role in renderer.bundle(cluster.nodes[node]) for unit in role.services} - {"ssh"}
-    return ["clustertool.identity=none", *(f"systemd.mask={unit}" for unit in sorted(units))]
+    return ["rd.identity=none", *(f"systemd.mask={unit}" for unit in sorted(units))]
 
 
 def to_sshd(lab: MetalLab, node: str) -> float:

@@ -13,6 +13,7 @@ NODE = "nid00001"
 
 
 def run_job(lab, command, user="user1"):
+    lab.wait_until(NODE, "systemctl is-active slurmd", timeout=BOOT_SECONDS)
     return as_user(lab, user, f"srun -w {NODE} {command}", timeout=BOOT_SECONDS).stdout
 
 

@@ -19,7 +19,7 @@ for word in $arguments; do
         clustertool.address=*) address=${word#*=} ;;
         clustertool.image=*) image=${word#*=} ;;
         clustertool.mode=*) mode=${word#*=} ;;
-        clustertool.identity=*) identity=${word#*=} ;;
+        rd.identity=*) identity=${word#*=} ;;
     esac
 done
 url=http://$server:8069/images/$image/root.squashfs
