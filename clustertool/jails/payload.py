@@ -18,7 +18,7 @@ from clustertool.jails.settings import APPS, FIRST_ID, IDS
 
 # No session has this ID, so nothing else can look into the parser's process.
 _PARSER_ID = FIRST_ID + IDS
-_TAGS = "%{NAME}\n%{VERSION}\n%{RELEASE}\n%{SHA256HEADER}\n%{SOURCERPM}\n%{DISTRIBUTION}\n"
+_TAGS = "%{NAME}\n%{VERSION}\n%{RELEASE}\n%{SHA256HEADER}\n%{SOURCERPM}\n%{BUILDHOST}\n"
 _QUERY = ("rpm", "--query", "--package", "--nosignature", "--nomanifest")
 _WORD = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+~^-]{0,119}")
 _STAMP = "clustertool jail "
