@@ -15,6 +15,7 @@ from clustertool.jails.payload import Payload
 from clustertool.jails.settings import APPS, read_record, write_record
 
 _LEDGER = ".clustertool"
+_MODULES = "modulefiles"
 
 
 class Published(NamedTuple):
@@ -27,6 +28,13 @@ class Published(NamedTuple):
     time: float
     files: list[str]
     folders: list[str]
+
+    def signs_of_use(self) -> set[str]:
+        """A job's PATH names the folder of a program, which the package need not list as its own."""
+        holding = set(map(os.path.dirname, self.files))
+        # Everybody's MODULEPATH has these, whatever they have loaded.
+        paths = {path for path in (*self.folders, *holding) if os.path.basename(path) not in ("", _MODULES)}
+        return {f"{APPS}/{path}" for path in (*self.files, *paths)}
 
 
 class Production:
@@ -42,7 +50,7 @@ class Production:
         """Refuses what would overwrite, or go inside, anything but the packages that it replaces."""
         replaced = [each for name, each in self.packages.items() if name in incoming]
         old_files = {path for each in replaced for path in each.files}
-        old_folders = {path for each in replaced for path in each.folders}
+        old_folders = _with_parents((path for each in replaced for path in each.folders), old_files)
         others = [each for name, each in self.packages.items() if name not in incoming]
         holders = {path: each.package for each in others for path in each.files}
         foreign = {path: each for each in others if each.jail != jail for path in each.folders}
@@ -59,8 +67,8 @@ class Production:
                     raise ClustertoolError(f"{name}: {APPS}/{path} belongs to the jail {foreign[path].jail}")
                 if path not in old_files and self._kind(path) not in (None, stat.S_IFDIR):
                     raise ClustertoolError(f"{name}: {APPS}/{path} is there already, and is not a folder")
-            for path in payload.files.keys() - old_files - old_folders:
-                if self._kind(path) is not None:
+            for path in payload.files.keys() - old_files:
+                if self._kind(path) is not None and not self._holds_only(path, old_files, old_folders):
                     raise ClustertoolError(
                         f"{name}: {APPS}/{path} is there already, and was not published from a jail",
                         "root can move it away",
@@ -73,8 +81,11 @@ class Production:
         finished = []
         for record, payload in incoming:
             old = self.packages.get(record.package, record)
-            # A folder that was there before stays the site's, with its mode.
-            folders = [path for path in payload.folders if path in old.folders or self._kind(path) is None]
+            # Versions share their module's folder, which stays the jail's until the last of them goes.
+            alike = (each for each in self.packages.values() if each.restricted == record.restricted)
+            published = {path for each in (old, *alike) for path in each.folders}
+            # Any other folder that was there before stays the site's, with its mode.
+            folders = [path for path in payload.folders if path in published or self._kind(path) is None]
             finished.append(record._replace(files=sorted(payload.files), folders=sorted(folders)))
             # Should this be cut short, the ledger has every file that may be there.
             both = {
@@ -92,7 +103,7 @@ class Production:
                     os.fchmod(folder, 0o755 if readers is None else 0o750)
         moves = {path: staged for _, payload in incoming for path, staged in payload.files.items()}
         # Modules come last, so that none can be loaded before its program is whole.
-        for path in sorted(moves, key=lambda path: "modulefiles" in path.split("/")):
+        for path in sorted(moves, key=lambda path: _MODULES in path.split("/")):
             self._move(moves[path], path, readers)
         for record in finished:
             self._record(record)
@@ -122,9 +133,17 @@ class Production:
         # Module paths stay, as they are in people's MODULEPATH; so does any folder that is not empty.
         for path in sorted(_with_parents(folders, files), reverse=True):
             above, name = os.path.split(path)
-            if name != "modulefiles":
+            if name != _MODULES:
                 with suppress(OSError), folder_below(self._top, above) as folder:
                     os.rmdir(name, dir_fd=folder)
+
+    def _holds_only(self, path: str, files: set[str], folders: set[str]) -> bool:
+        """Whether it is a folder that deleting these takes away."""
+        if path not in folders or self._kind(path) != stat.S_IFDIR or os.path.basename(path) == _MODULES:
+            return False
+        with folder_below(self._top, path) as folder:
+            inside = [f"{path}/{name}" for name in os.listdir(folder)]
+        return all(each in files or self._holds_only(each, files, folders) for each in inside)
 
     def _kind(self, path: str) -> int | None:
         above, name = os.path.split(path)

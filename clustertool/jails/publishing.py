@@ -105,9 +105,7 @@ class Publisher:
             return
         names = ", ".join(package.package for package in packages)
         try:
-            jobs = usage.jobs_using(
-                {f"{APPS}/{path}" for each in packages for path in (*each.files, *each.folders)}
-            )
+            jobs = usage.jobs_using({path for each in packages for path in each.signs_of_use()})
         except ClustertoolError as error:
             raise ClustertoolError(
                 f"nothing was changed, since it is unknown whether jobs use {names}: {error.message}",

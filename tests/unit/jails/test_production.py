@@ -74,6 +74,37 @@ def test_a_release_replaces_the_one_before_and_an_open_file_is_undisturbed(top):
     assert contents(top) == ["a", "a/becomes-folder", "a/becomes-folder/f", "a/d", "a/x"]
 
 
+def test_a_file_replaces_no_folder_that_holds_something_else(top):
+    publish(top, "a", ("a/d", FOLDER), ("a/d/e/f",), ("a/x",))
+    (top / "a/d/e/licence").write_text("put here by root")
+    before = contents(top)
+    with pytest.raises(ClustertoolError, match="a/d is there already"):
+        publish(top, "a", ("a/d",))
+    assert contents(top) == before
+    (top / "a/d/e/licence").unlink()
+    publish(top, "a", ("a/d/e",))
+    assert (top / "a/d/e").is_file()
+
+
+def test_a_restricted_modules_folder_stays_its_jails_while_a_version_is_left(top):
+    def module(version, **rules):
+        publish(top, f"a-{version}", ("modulefiles/a", FOLDER), (f"modulefiles/a/{version}.lua",), **rules)
+
+    module(1, jail="itar", readers=3002)
+    module(2, jail="itar", readers=3002)
+    remove(top, "a-1")
+    # Otherwise it would be published where nobody else can read it.
+    with pytest.raises(ClustertoolError, match="belongs to the jail itar"):
+        module(3)
+
+
+def test_a_job_with_a_packages_folder_on_its_path_uses_it(top):
+    publish(top, "a", ("a/1/bin/x",), ("modulefiles", FOLDER), ("modulefiles/a.lua",), ("README",))
+    (package,) = published_in(top)
+    expected = ["README", "a/1/bin", "a/1/bin/x", "modulefiles/a.lua"]
+    assert sorted(package.signs_of_use()) == [f"/opt/apps/{path}" for path in expected]
+
+
 def test_removal_takes_only_the_packages_own(top):
     publish(top, "a", ("a", FOLDER), ("a/x",), ("modulefiles/a/1.lua",))
     publish(top, "a-old", ("a-old/x",))
