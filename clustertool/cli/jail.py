@@ -128,7 +128,18 @@ def _jail_cells(row: dict[str, Any]) -> list[str]:
     ]
 
 
-@jail.command()
+class _ProgramAfterDashes(click.Command):
+    """click forgets where `--` stood, and would take the program for the jail's name."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        program = tuple(args[end + 1 :])
+        rest = super().parse_args(ctx, args[:end])
+        ctx.params["command"] = (*(ctx.params["command"] or ()), *program)
+        return rest
+
+
+@jail.command(cls=_ProgramAfterDashes)
 @click.argument("name", required=False, metavar="[JAIL]")
 @click.argument("command", nargs=-1, metavar="[-- PROGRAM ARGUMENTS...]")
 @click.option("--root", "as_root", is_flag=True, help="Be root in your clone, to change its system.")
