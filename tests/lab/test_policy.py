@@ -73,6 +73,21 @@ def test_an_extension_runs_past_the_partitions_limit_and_no_further(lab):
     )
 
 
+def test_no_time_or_a_least_time_gets_no_job_past_its_limit(lab):
+    assert "Add --time" in refusal(lab, "user1", "-p development --qos=extended --time-min=5-0")
+    assert "Add --time" in update(lab, "user1", submit(lab, "user1", "--hold"), "qos=extended")
+    long = submit(lab, "user1", "--hold -t 7-0 --time-min=7-0")
+    assert "Lower --time-min" in update(lab, "user1", long, "partition=development timelimit=20")
+    job = submit(lab, "user2", "--hold -p development")
+    assert "Lower --time-min" in update(lab, "user2", job, "timemin=5-0")
+    assert update(lab, "user2", job, "timemin=5") == ""
+
+
+def test_a_job_with_no_time_gets_the_lower_limit_of_its_partition_and_its_qos(lab):
+    jobs = [submit(lab, "user1", f"--hold --qos=high -p {name}") for name in ("development", "normal")]
+    assert [job_field(lab, job, "l") for job in jobs] == ["2:00:00", "4:00:00"]
+
+
 def test_an_account_must_be_the_users(lab):
     assert "not in the account chemistry. Choose one of yours with -A: physics." in refusal(
         lab, "user1", "-A Chemistry"

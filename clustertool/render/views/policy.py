@@ -40,7 +40,8 @@ class PolicyView:
             },
             "extension_qos": bool(policy.extensions) and EXTENSION_QOS,
             "default_qos": DEFAULT_QOS,
-            "qos": _set([DEFAULT_QOS, *self._qos]),
+            "qos": {DEFAULT_QOS: {}}
+            | {name: {"minutes": minutes(each.max_time) or False} for name, each in self._qos.items()},
             "check_accounts": policy.check_accounts,
             "require_account": policy.require_account,
             "accounts": _set(self._slurm.accounts),

@@ -60,6 +60,9 @@ local function judge(job, request, partitions, checks)
   if job.new_qos then
     request.qos = job.new_qos
   end
+  if job.new_minutes then
+    request.time_limit = job.new_minutes
+  end
   return slurm.SUCCESS
 end
 
@@ -78,7 +81,9 @@ local function submit(request, partitions)
     minutes = given(request.time_limit),
     least_minutes = given(request.time_min),
   }
-  local checks = {rules.blocked, rules.account, rules.access, rules.time, rules.file_systems, rules.ssh_keys}
+  local checks = {
+    rules.blocked, rules.account, rules.access, rules.time, rules.default_time, rules.file_systems, rules.ssh_keys,
+  }
   return judge(job, request, partitions, checks)
 end
 
@@ -105,7 +110,8 @@ local function modify(request, record, partitions, uid)
   }
   -- Slurm lets only its operators and coordinators touch another's job, and only operators lengthen one.
   local is_owner = uid == record.user_id
-  local is_longer = given(request.time_limit) and request.time_limit > (given(record.time_limit) or 0)
+  local asked = math.max(given(request.time_limit) or 0, given(request.time_min) or 0)
+  local is_longer = asked > (given(record.time_limit) or 0)
   local is_hold = request.priority == 0
   local is_moved = request.partition or request.account or request.qos
   local checks = {}

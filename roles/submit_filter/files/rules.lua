@@ -67,6 +67,10 @@ function rules.access(job)
   end
 end
 
+local function qos_of(job)
+  return job.qos[1] or job.default_qos or job.policy.default_qos
+end
+
 local function extended_limit(job, name)
   local extension = job.policy.extensions[job.user]
   local applies = extension and (next(extension.partitions) == nil or extension.partitions[name])
@@ -81,29 +85,55 @@ function rules.time(job)
     local text = "The QOS %s is for users with a time extension. Leave out --qos, or ask %s for one."
     return text:format(policy.extension_qos, policy.contact)
   end
+  -- Slurm would give the job the QOS's own limit, or its --time-min, whatever the partition and the extension.
+  if is_extended and not job.minutes then
+    return ("A job in the QOS %s must say how long it runs. Add --time."):format(policy.extension_qos)
+  end
+  -- An update can leave the least time above the limit, and backfill then goes by the least.
+  local minutes = math.max(job.minutes or 0, job.least_minutes or 0)
+  local flag = minutes == job.minutes and "--time" or "--time-min"
   local too_short, can_run = {}, false
   for _, name in ipairs(job.partitions) do
     local most = job.limits[name] and job.limits[name].max_time
-    local fits = not most or (job.minutes or 0) <= most
+    local fits = not most or minutes <= most
     too_short[#too_short + 1] = not fits and name or nil
-    can_run = can_run or fits or (job.least_minutes or job.minutes) <= most
+    can_run = can_run or fits or (job.least_minutes or minutes) <= most
   end
   -- A QOS that the cluster file doesn't declare may lift the limit by itself.
-  local qos = job.qos[1] or job.default_qos or policy.default_qos
+  local qos = qos_of(job)
   if #too_short == 0 or (not is_extended and (can_run or not policy.qos[qos])) then
     return
   end
   for _, name in ipairs(too_short) do
     local most = extended_limit(job, name)
-    if job.minutes > most then
-      local text = "You may run for %s at most in the partition %s. Lower --time, or ask %s for an extension."
-      return text:format(as_time(most), name, policy.contact)
+    if minutes > most then
+      local text = "You may run for %s at most in the partition %s. Lower %s, or ask %s for an extension."
+      return text:format(as_time(most), name, flag, policy.contact)
     end
   end
   if not is_extended and job.qos[1] and job.qos[1] ~= policy.default_qos then
     return ("Your time extension can't be used with the QOS %s. Leave out --qos, or lower --time."):format(qos)
   end
+  if not job.minutes then
+    return "To use your time extension, add --time."
+  end
   job.new_qos = not is_extended and policy.extension_qos
+end
+
+-- Slurm gives a job with no time the limit of its QOS, even one that no partition of the job allows.
+function rules.default_time(job)
+  local of_qos, most = job.policy.qos[qos_of(job)], 0
+  if job.minutes or not of_qos or not of_qos.minutes then
+    return
+  end
+  for _, name in ipairs(job.partitions) do
+    local limits = job.limits[name]
+    if not limits or limits.default_time ~= slurm.NO_VAL then
+      return
+    end
+    most = math.max(most, limits.max_time)
+  end
+  job.new_minutes = most > 0 and most < of_qos.minutes and most
 end
 
 function rules.file_systems(job)
