@@ -37,6 +37,7 @@ PODMAN = ("podman", "--runtime=runc")  # crun refuses hosts with hybrid cgroups.
 REPOSITORY = "localhost/clustertool-logins"
 BROKER_LABEL = "clustertool.broker"
 MOST_PROCESSES = 4096
+_MOUNT_FLAGS = "nosuid,nodev,rslave"  # What the node mounts later, as after a server's absence, appears too.
 
 
 class Podman:
@@ -79,11 +80,26 @@ class Podman:
                 self._remove(instance.owner)
 
     def sweep(self) -> None:
+        if not (swept := self._top.with_name("swept")).exists():
+            self._remove_strays()
+            swept.touch()
         for owner in self._owners():
             if not _is_running(self._record(owner)):
                 with suppress(BlockingIOError), self._locked(owner, fcntl.LOCK_NB):
                     if not _is_running(self._record(owner)):
                         self._remove(owner)
+
+    def _remove_strays(self) -> None:
+        """A power cut leaves containers, but no records. A new one's record comes before the container."""
+        listing = (
+            "ps",
+            "--all",
+            "--format={{.Names}}",
+            f"--filter=label={BROKER_LABEL}={self._settings.broker}",
+        )
+        names = output_of(*PODMAN, *listing, what="listing containers").split()
+        for name in set(names).difference(each.name for each in self.instances()):
+            _remove_container(name)
 
     def _folder(self, owner: str) -> Path:
         return self._top / owner
@@ -170,10 +186,13 @@ class Podman:
     def _remove(self, owner: str) -> None:
         """No volume is ever mounted below the folder: podman mounts them in the container's namespace."""
         if record := self._record(owner):
-            command = (*PODMAN, "rm", "--force", "--ignore", "--time=0", record["name"])
-            output_of(*command, what=f"removing {record['name']}")
+            _remove_container(record["name"])
         for path in self._folder(owner).iterdir():
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+def _remove_container(name: str) -> None:
+    output_of(*PODMAN, "rm", "--force", "--ignore", "--time=0", name, what=f"removing {name}")
 
 
 def _start_time(pid: int) -> str | None:
@@ -208,7 +227,7 @@ def _resource_options(settings: Settings) -> Iterator[str]:
 def _mount_option(volume: Volume) -> str:
     if ":" in volume.path:
         raise ClustertoolError(f"podman can't mount {volume.path}, which has a colon in its name")
-    return f"--volume={volume.source}:{volume.path}:{'ro' if volume.read_only else 'rw'},nosuid,nodev"
+    return f"--volume={volume.source}:{volume.path}:{'ro' if volume.read_only else 'rw'},{_MOUNT_FLAGS}"
 
 
 def backend(settings: Settings) -> Podman:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 import select
 import shlex
 import signal
@@ -25,7 +26,8 @@ from clustertool.logins.switchboard import FAILED
 from clustertool.node.commands import ENVIRONMENT
 
 READY_SECONDS = 30
-_PASSED_ON = ("TERM=", "LANG=", "LC_", "SSH_ORIGINAL_COMMAND=")
+# ssh runs as root with these, so no locale may be a path.
+_PASSED_ON = re.compile(r"(TERM|LANG|LC_\w+)=[\w.@+-]*|SSH_ORIGINAL_COMMAND=.*", re.DOTALL)
 _SSH_OPTIONS = (
     *("BatchMode=yes", "LogLevel=QUIET", "EscapeChar=none", "IdentitiesOnly=yes", "IdentityAgent=none"),
     *("StrictHostKeyChecking=yes", "GlobalKnownHostsFile=none", "UpdateHostKeys=no", "ProxyUseFdpass=yes"),
@@ -47,7 +49,7 @@ def serve(switchboard: socket.socket, settings_file: Path, scratch: Path) -> Non
     length, streams, _, _ = socket.recv_fds(switchboard, 4, 3)
     request = switchboard.recv(int.from_bytes(length, "big"), socket.MSG_WAITALL)
     command, *variables = os.fsdecode(request).split("\0")
-    environment = dict(each.split("=", 1) for each in variables if each.startswith(_PASSED_ON))
+    environment = dict(each.split("=", 1) for each in variables if _PASSED_ON.fullmatch(each))
     for stream in streams:
         os.set_inheritable(stream, False)
     status = FAILED

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import subprocess
+import time
 from pathlib import Path
 
+from clustertool.errors import ClustertoolError
 from clustertool.logins.programs import output_of
 from clustertool.logins.settings import Settings
+from clustertool.node.commands import ENVIRONMENT
 
 SFTP = "clustertool-sftp"  # the command that the switchboard is given for that subsystem
 PAM_SERVICE = "sshd-broker"
@@ -30,10 +33,11 @@ _DEFAULTS = (
 
 def configuration(settings: Settings, lobby: Path, of_host: str) -> str:
     """`of_host` is what `sshd -T` prints. For most settings sshd takes the first value that it reads."""
-    theirs = [line.partition(" ")[::2] for line in of_host.splitlines()]
+    listed = (line.partition(" ")[::2] for line in of_host.splitlines())
+    theirs = [(name, value) for name, value in listed if name != "hostkey" or os.path.exists(value)]
     inherited = set(_INHERITED.split()).difference(map(str.lower, settings.sshd))
     lines = [
-        *(f"Port {settings.port}", "PidFile none", f"ChrootDirectory {lobby}", f"Subsystem sftp {SFTP}"),
+        *(f"Port {settings.port}", f"ChrootDirectory {lobby}", f"Subsystem sftp {SFTP}"),
         *("PermitRootLogin no", "PermitUserRC no", "PermitUserEnvironment no", "AcceptEnv LANG LC_*"),
         "UsePAM yes",
         *(f"PAMServiceName {PAM_SERVICE}" for name, _ in theirs if name == "pamservicename"),
@@ -61,4 +65,12 @@ def start(file: Path) -> subprocess.Popen[bytes]:
     program.unlink(missing_ok=True)
     program.symlink_to(_SSHD)
     log = [] if os.path.exists("/dev/log") else ["-e"]
-    return subprocess.Popen(["setpriv", "--pdeathsig=TERM", program, "-D", *log, "-f", file])
+    pid_file = file.with_name("sshd.pid")  # It appears when sshd has its port.
+    pid_file.unlink(missing_ok=True)
+    options = ["-D", *log, "-f", str(file), f"-oPidFile={pid_file}"]
+    daemon = subprocess.Popen(["setpriv", "--pdeathsig=TERM", program, *options], env=ENVIRONMENT)
+    while not pid_file.exists():
+        if daemon.poll() is not None:
+            raise ClustertoolError("the broker's sshd did not start", "is its port taken?")
+        time.sleep(0.01)
+    return daemon

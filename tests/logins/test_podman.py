@@ -56,8 +56,9 @@ def test_a_broker_that_leaves_the_file_takes_its_instances_along(site):
 
 
 @pytest.mark.slow
-def test_a_reboot_leaves_no_instance_and_logins_work_again(site):
+def test_a_power_cut_leaves_no_instance_and_logins_work_again(site):
     name = site.name_of("user1")
+    site.clustertool("lab", "stop", "login1")
     site.clustertool("lab", "restart", "login1")
     eventually(lambda: site.ssh("user1", "sinfo", check=False).returncode == 0)
     eventually(lambda: not site.remains_of(name))

@@ -43,7 +43,7 @@ def test_streams_statuses_and_text_pass_through(site):
     assert (done.returncode, done.stderr, done.stdout == data) == (42, b"said\n", True)
     text = "-o 'a' \"b\" $(c) `d` %h \\ é\nnext"
     assert site.ssh("user1", f"printf %s {shlex.quote(text)}").stdout == text
-    assert site.ssh("user1", "-V", check=False).stderr.startswith("/bin/bash: -V")
+    assert "bash: -V" in site.ssh("user1", "-V", check=False).stderr
     assert site.ssh("user1", "", stdin="shopt -q login_shell && exit 7", check=False).returncode == 7
 
 

@@ -11,7 +11,7 @@ from clustertool.model.sections.logins import Broker, Resources, Volume
 
 # What changes too often to be in an image. Slurm's commands need munge's socket, and never its key.
 _FOR_SLURM = ("/etc/slurm", "/run/munge")
-_FOR_SSH = ("/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_config.d")
+_FOR_SSH = ("/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_config.d", "/usr/local/libexec/clustertool/is-admin")
 
 
 class LoginsView:
