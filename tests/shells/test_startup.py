@@ -205,6 +205,13 @@ def test_shells_start_with_hardly_any_variables_and_strict_options(site):
         assert (done.stdout, done.stderr) == ("gcc/14:mpich/4.2\n", ""), shell
 
 
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_a_login_shell_under_cron_gets_the_users_own_folders(site, shell):
+    """Debian's cron sets no USER."""
+    cron = "env -i HOME=$HOME LOGNAME=$LOGNAME PATH=/usr/bin:/bin"
+    assert site.ssh("bash", f"{cron} {shell} -lc 'echo $WORK'").stdout == "/work/bash\n"
+
+
 def test_reading_the_profile_again_keeps_the_modules(site):
     before, after = site.login("bash", "echo $PATH; . /etc/profile; echo $PATH").stdout.split()
     assert "mpich4" in before and after == before
