@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from clustertool.errors import ClustertoolError
+from clustertool.node.mount_points import mount_point_in
 
 
 @contextmanager
@@ -81,12 +81,8 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 def remove_tree(path: Path) -> None:
-    """Refuses if anything is mounted there: a bind mount can look like part of the same file system."""
-    real = os.path.realpath(path)
-    for line in Path("/proc/self/mounts").read_bytes().splitlines():
-        point = os.fsdecode(re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), line.split()[1]))
-        if f"{point}/".startswith(f"{real}/"):
-            raise ClustertoolError(f"{point} is mounted, so {real} was not deleted", "unmount it")
+    if point := mount_point_in(path):
+        raise ClustertoolError(f"{point} is mounted, so {path.resolve()} was not deleted", "unmount it")
     # Unlike shutil, rm copes with any depth.
     run("rm", "-rf", "--one-file-system", "--", path.name, cwd=path.parent)
 

@@ -10,7 +10,8 @@ files:
   /etc/sudoers.d/clustertool-jails: {template: sudoers.j2, mode: "0440"}
   /usr/local/lib/clustertool-jail:
     python:
-      - [clustertool.jails, clustertool.errors, clustertool.node.failure, clustertool.node.squeue]
+      - [clustertool.jails, clustertool.errors]
+      - [clustertool.node.failure, clustertool.node.mount_points, clustertool.node.squeue]
       - [clustertool.cli.jail, clustertool.cli.main, clustertool.cli.options, clustertool.cli.tables]
     # Members cannot write the bytecode themselves.
     run: >-
