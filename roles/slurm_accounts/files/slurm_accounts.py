@@ -11,6 +11,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,7 @@ from typing import Any
 # "USER ACCOUNT" for each association of ours: null while it is open, else the limit that it had.
 LEDGER = "/var/lib/clustertool-associations.json"
 NAMES_PER_COMMAND = 500
+REGISTRATION_SECONDS = 120
 
 Step = tuple[str, list[str]]
 
@@ -34,6 +36,15 @@ def finish(process: subprocess.Popen[str]) -> list[str]:
     if process.returncode or "error:" in errors:
         sys.exit(f"sacctmgr failed: {errors or output}".strip())
     return output.splitlines()
+
+
+def wait_for_registration(cluster: str) -> None:
+    """A new slurmctld adds its cluster to the database some time after it has started."""
+    deadline = time.monotonic() + REGISTRATION_SECONDS
+    while not finish(start("show", "association", f"cluster={cluster}", "account=root", "format=account")):
+        if time.monotonic() > deadline:
+            sys.exit(f"slurmctld has not registered {cluster} with slurmdbd; see `journalctl -u slurmctld`")
+        time.sleep(0.5)
 
 
 class Accounting:
@@ -129,10 +140,12 @@ class Accounting:
 
 def main(action: str, path: str) -> int:
     with open(path, encoding="utf-8") as file:
-        accounting = Accounting(json.load(file))
+        wanted = json.load(file)
     if action == "apply":
-        accounting.apply()
+        wait_for_registration(wanted["cluster"]["name"])
+        Accounting(wanted).apply()
         return 0
+    accounting = Accounting(wanted)
     owed = [description for description, _ in accounting.steps()]
     if not owed and any(accounting.ledger.get(key, "") is not None for key in accounting.declared):
         owed.append("record which associations are managed")
