@@ -22,6 +22,11 @@ class Caller(NamedTuple):
     def may_use(self, jail: Declared) -> bool:
         return self.is_root or any(group_name(gid) == jail.group for gid in self.groups)
 
+    def may_publish(self, jail: Declared) -> bool:
+        if self.is_root:
+            return bool(jail.publishers)
+        return self.may_use(jail) and any(group_name(gid) in jail.publishers for gid in self.groups)
+
     def require_member(self, jail: Declared) -> None:
         if not self.may_use(jail):
             raise ClustertoolError(

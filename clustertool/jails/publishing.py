@@ -20,6 +20,8 @@ from clustertool.jails.store import Store
 _UPDATE_CACHE = "/usr/local/sbin/update-module-cache"
 _CHUNK = 1 << 20
 
+_WHO = "the jail's `publishers` in cluster.yml says who may; by default, its admins"
+
 
 class Publisher:
     def __init__(self, settings: Settings, caller: Caller) -> None:
@@ -31,8 +33,8 @@ class Publisher:
         self, sizes: list[tuple[str, int]], stream: BinaryIO, jail: str | None, force: bool
     ) -> list[str]:
         """The RPMs follow each other in `stream`. Nothing changes unless all of them can be installed."""
-        if not any(each.publish and self._caller.may_use(each) for each in self._settings.jails.values()):
-            raise ClustertoolError(f"{self._caller.account.pw_name} is in no jail's group that may publish")
+        if not any(map(self._caller.may_publish, self._settings.jails.values())):
+            raise ClustertoolError(f"{self._caller.account.pw_name} may publish from no jail", _WHO)
         with open_production(self._top) as production:
             rpms = [_receive(label, size, stream, production.stage) for label, size in sizes]
             if len({rpm.package for rpm in rpms}) < len(rpms):
@@ -90,8 +92,8 @@ class Publisher:
 
     def _publishing_jail(self, name: str) -> Declared:
         declared = Store(self._settings, self._caller).declared(name)
-        if not declared.publish:
-            raise ClustertoolError(f"the jail {name} is declared with `publish: false`")
+        if not self._caller.may_publish(declared):
+            raise ClustertoolError(f"{self._caller.account.pw_name} may not publish from {name}", _WHO)
         return declared
 
     def _record(self, rpm: Rpm, jail: Declared) -> Published:

@@ -32,7 +32,7 @@ class Declared(NamedTuple):
     group: str
     binds: list[Bind]
     restricted: bool
-    publish: bool
+    publishers: list[str]  # the groups whose members, if they may use the jail, may publish from it
 
 
 class Settings(NamedTuple):

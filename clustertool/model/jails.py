@@ -66,10 +66,10 @@ def _check_nodes(source: Source, cluster: Cluster, path: KeyPath, jail: Jail) ->
         message = f"{node.name} can't run the programs of {model.name}, which has another architecture"
         source.error(path, message, "name nodes of one architecture under `node` and `like`")
     apps = cluster.storage.get(APPS)
-    if jail.publish and apps and apps.server != node.name:
+    if jail.publishers != "nobody" and apps and apps.server != node.name:
         groups = {"all", *node.groups}
         if groups.isdisjoint(apps.writers if apps.read_only else (*apps.groups, *apps.writers)):
-            hint = f"add one of its groups to the `writers` of {APPS}, or give the jail `publish: false`"
+            hint = f"add one of its groups to the `writers` of {APPS}, or give the jail `publishers: nobody`"
             source.error(path, f"{node.name} can't write to {APPS}, so it can't publish", hint)
 
 

@@ -77,5 +77,5 @@ environment:
     compilers_on: [eslogin]
 
 jails:                                  # on login1; `clustertool jail refresh` makes their trees
-  open:       {group: builders}
+  open:       {group: builders}             # its admins publish; see `publishers`
   restricted: {group: itar, restricted: true}

@@ -283,9 +283,9 @@ def test_an_rpm_that_reaches_too_far_is_refused(jails, folder, spec, cause):
     before = production(jails)
     good = build_plain(jails, "user2", folder, "good", "/opt/apps/good/x")
     bad = build_plain(jails, "user2", folder, "bad", **spec)
-    assert cause in refusal(jail(jails, "user2", f"publish {good} {bad}", folder, check=False))
+    assert cause in refusal(jail(jails, "staff1", f"publish {good} {bad}", folder, check=False))
     as_user(jails, "user2", f"truncate -s -20 {folder}/{good}")
-    assert "damaged" in refusal(jail(jails, "user2", f"publish {good}", folder, check=False))
+    assert "damaged" in refusal(jail(jails, "staff1", f"publish {good}", folder, check=False))
     assert production(jails) == before
 
 
@@ -307,15 +307,29 @@ def test_a_restricted_package_stays_in_its_group(jails, folder):
 
 
 @pytest.mark.slow
+def test_a_member_who_is_no_admin_publishes_only_where_the_file_says_so(jails, folder):
+    rpm = build_plain(jails, "user2", folder, "mine", "/opt/apps/mine/x")
+    assert "may publish from no jail" in refusal(jail(jails, "user2", f"publish {rpm}", folder, check=False))
+    try:
+        with jails.edited(lambda file: file["jails"]["open"].update(publishers="members")):
+            jails.deploy()
+            jail(jails, "user2", f"publish {rpm}", folder)
+            jails.ssh("nid00001", "test -e /opt/apps/mine/x")
+            jail(jails, "user2", "publish --remove mine-1")
+    finally:
+        jails.deploy()
+
+
+@pytest.mark.slow
 def test_only_a_sure_answer_lets_a_package_be_replaced(jails, folder):
     lab, path = jails, "/opt/apps/data/x"
     first, second = (build_plain(lab, "user2", folder, "data", path, release=n) for n in (1, 2))
-    jail(lab, "user2", f"publish {first}", folder)
+    jail(lab, "staff1", f"publish {first}", folder)
     script = f"#!/bin/sh\nexec <{path}\ntouch {folder}/open\nsleep 300\n"
     job = as_user(lab, "user1", "sbatch --parsable -w nid00001 -o /dev/null", stdin=script).stdout.strip()
     try:
         lab.wait_until(NODE, f"test -e {folder}/open")
-        assert f"job {job}" in refusal(jail(lab, "user2", f"publish {second}", folder, check=False))
+        assert f"job {job}" in refusal(jail(lab, "staff1", f"publish {second}", folder, check=False))
         for node, program in (
             ("nid00001", "/usr/local/libexec/clustertool/jail-usage"),
             (NODE, "/usr/bin/squeue"),
@@ -323,17 +337,17 @@ def test_only_a_sure_answer_lets_a_package_be_replaced(jails, folder):
             lab.ssh(node, f"chmod a-x {program}")
             try:
                 assert "unknown whether" in refusal(
-                    jail(lab, "user2", f"publish {second}", folder, check=False)
+                    jail(lab, "staff1", f"publish {second}", folder, check=False)
                 )
             finally:
                 lab.ssh(node, f"chmod a+x {program}")
         assert lab.ssh(NODE, f"cat {path}").stdout == "1\n"
-        jail(lab, "user2", f"publish --force {second}", folder)
+        jail(lab, "staff1", f"publish --force {second}", folder)
         assert lab.ssh(NODE, f"cat {path}").stdout == "2\n"
     finally:
         as_user(lab, "root", f"scancel {job}")
         wait_for_end(lab, job)
-        jail(lab, "user2", "publish --remove data-1")
+        jail(lab, "staff1", "publish --remove data-1")
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
@@ -36,4 +36,4 @@ class Jail(Section):
         Bind.model_construct(path="/home"),
     )
     restricted: bool = False
-    publish: bool = True
+    publishers: Literal["admins", "members", "nobody"] = "admins"

@@ -7,6 +7,7 @@ import json
 from clustertool.model.cluster import Cluster
 from clustertool.model.jails import jail_node, jail_nodes
 from clustertool.model.sections.jails import Jail
+from clustertool.render.views.people import ADMIN_GROUPS
 
 
 class JailsView:
@@ -14,7 +15,7 @@ class JailsView:
         self._cluster = cluster
         self.nodes = jail_nodes(cluster)
         self.ask_about_jobs = bool(cluster.groups["sdb"]) and any(
-            jail.publish for jail in cluster.jails.values()
+            jail.publishers != "nobody" for jail in cluster.jails.values()
         )
 
     def groups(self, node: str) -> list[str]:
@@ -29,11 +30,15 @@ class JailsView:
                     for bind in jail.binds
                 ],
                 "restricted": jail.restricted,
-                "publish": jail.publish,
+                "publishers": self._publishing_groups(jail),
             }
             for name, jail in self._on(node).items()
         }
         return json.dumps({"format": 1, "has_slurm": self.ask_about_jobs, "jails": jails}, indent=1) + "\n"
+
+    @staticmethod
+    def _publishing_groups(jail: Jail) -> list[str]:
+        return {"admins": ADMIN_GROUPS, "members": [jail.group], "nobody": []}[jail.publishers]
 
     def _on(self, node: str) -> dict[str, Jail]:
         return {

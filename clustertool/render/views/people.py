@@ -9,15 +9,16 @@ from pathlib import PurePosixPath
 
 from clustertool.model.cluster import ADMIN_GROUP, DEFAULT_ACCOUNT, Cluster
 
+ADMIN_GROUPS = [ADMIN_GROUP, "sudo", "wheel"]
 SHELL_PACKAGES = {"zsh": "zsh", "tcsh": "tcsh", "csh": "tcsh"}
 
 
 class PeopleView:
     admin_group = ADMIN_GROUP
+    admin_groups = ADMIN_GROUPS
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self.admin_groups = [self.admin_group, "sudo", "wheel"]
         self.accounts_json = cache(self._accounts_json)
 
     def admin_logins(self, first_deploy: str) -> list[str]:
