@@ -14,6 +14,7 @@ NFS_TYPES = ("nfs", "nfs4")
 # A mount there would hide the system from itself, and an export would give it away.
 _SYSTEM = ("bin", "boot", "dev", "etc", "lib", "lib64", "proc", "root", "run", "sbin", "sys")
 _SYSTEM_PARENTS = ("/usr", "/usr/local", "/usr/bin", "/usr/lib", "/usr/sbin", "/var", "/var/lib", "/srv")
+_OURS = ("/srv/clustertool/", "/var/lib/clustertool/")  # what nodes boot, and their secrets
 _SET_BY_KEYS = {"ro": "read_only: true", "rw": "read_only: false"}
 
 
@@ -43,10 +44,14 @@ def _faults(point: str, each: FileSystem) -> Iterator[tuple[tuple[str, ...], str
     elif each.source and each.type in NFS_TYPES and ":/" not in each.source:
         yield ("source",), f"{each.source} is not an NFS export", "write HOST:/PATH, or give its type"
     for key, folder in (((), point), (("path",), each.path)):
-        if folder and (folder.split("/")[1] in _SYSTEM or folder in _SYSTEM_PARENTS):
+        if folder and _is_system(folder):
             yield key, f"{folder} belongs to each node's own system", "share a folder such as /opt/apps"
     for option in _SET_BY_KEYS.keys() & each.options:
         yield ("options",), f"{option} can't be a raw option", f"use `{_SET_BY_KEYS[option]}`"
+
+
+def _is_system(folder: str) -> bool:
+    return folder.split("/")[1] in _SYSTEM or folder in _SYSTEM_PARENTS or f"{folder}/".startswith(_OURS)
 
 
 def _check_nodes(source: Source, cluster: Cluster, point: str, each: FileSystem) -> None:

@@ -16,6 +16,8 @@ import pytest
         ("/home: {server: head, groups: [comptue]}", "did you mean compute"),
         ("/etc/slurm: {server: head}", "belongs to each node's own system"),
         ("/data: {server: head, path: /root}", "belongs to each node's own system"),
+        ("/data: {server: head, path: /var/lib/clustertool}", "belongs to each node's own system"),
+        ("/srv/clustertool/images: {server: head}", "belongs to each node's own system"),
         ("/home/: {server: head}", "is not a plain absolute path"),
         ("/a: {server: head, variable: WORK}, /b: {server: head, variable: WORK}", "/a sets WORK already"),
     ],

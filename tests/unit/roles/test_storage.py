@@ -10,6 +10,22 @@ from clustertool.render.views.storage import StorageView
 from clustertool.resources import ROLES
 
 
+@pytest.fixture
+def run_mounts(tmp_path):
+    """Runs a script in which `mounts` acts on the folder `data`. It does its own mounting, for systemd."""
+
+    def run(entry, script):
+        for folder in ("data", "other"):
+            (tmp_path / folder).mkdir()
+        (tmp_path / "systemctl").symlink_to("/bin/true")
+        (tmp_path / "list").write_text(f"data.mount {tmp_path}/data {entry}\n")
+        script = f'mounts() {{ PATH=$PWD:$PATH sh "$0" "$1" list; }}; {script}'
+        command = ["unshare", "--mount", "sh", "-ec", script, ROLES / "mounts/files/mounts"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    return run
+
+
 def test_an_export_admits_exactly_the_nodes_that_mount_it(cluster_with):
     storage = {"/opt/apps": {"server": "boot", "read_only": True, "writers": ["eslogin"]}}
     cluster = cluster_with("n[1-1000]", storage=storage)
@@ -68,17 +84,40 @@ def test_only_a_node_whose_root_may_write_makes_folders(cluster_with):
         ("mount -t tmpfs -o ro other:/a data", "check", "is other:/a, not f:/a"),
     ],
 )
-def test_the_mount_program(tmp_path, before, action, said):
-    (tmp_path / "data").mkdir()
-    (tmp_path / "list").write_text(f"data.mount {tmp_path}/data nfs f:/a ro\n")
-    command = [
-        "unshare",
-        "--mount",
-        "sh",
-        "-ec",
-        f'{before}; sh "$0" {action} list',
-        ROLES / "mounts/files/mounts",
-    ]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+def test_the_mount_program(run_mounts, before, action, said):
+    done = run_mounts("nfs f:/a ro", f"{before}; mounts {action}")
     assert (done.returncode, done.stderr) == (int(bool(said)), "")
     assert said in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("entry", "before", "is_right"),
+    [
+        ("none {}/other bind", "mount --bind other data", True),
+        ("none {}/other bind", "mount -t tmpfs disk data", False),
+        ("none {}/absent bind", "mount -t tmpfs disk data", False),
+        ("lustre mds@tcp:/fs rw", "mount -t tmpfs disk data", False),
+        ("tmpfs scratch rw", "mount -t tmpfs disk data", True),
+    ],
+)
+def test_a_local_disk_does_not_pass_for_the_shared_one(run_mounts, tmp_path, entry, before, is_right):
+    done = run_mounts(entry.format(tmp_path), f"{before}; mounts check")
+    assert (done.returncode, done.stderr, "is disk, not" in done.stdout) == (not is_right, "", not is_right)
+
+
+def test_read_only_is_set_and_lifted_for_that_mount_alone(run_mounts):
+    """As two NFS mounts from one of the server's disks do, these share a superblock."""
+    script = """
+        mount -t tmpfs -o nosuid f:/a other; mount --bind other data
+        mounts mount; mounts check; touch other/job; findmnt -no VFS-OPTIONS data
+        sed -i 's/ro$/rw/' list
+        mounts mount; touch data/job; findmnt -no VFS-OPTIONS data
+    """
+    done = run_mounts("nfs f:/a ro", script)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert [line[:9] for line in done.stdout.split()] == ["ro,nosuid", "rw,nosuid"]
+
+
+def test_what_else_is_mounted_there_is_not_made_read_only(run_mounts):
+    done = run_mounts("nfs f:/a ro", "mount -t tmpfs disk data; mounts mount; touch data/job")
+    assert (done.returncode, done.stderr) == (0, "")
