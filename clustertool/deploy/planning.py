@@ -39,6 +39,8 @@ class Planner:
             {name: records.sizes[name] for name in records.sizes.keys() & nodes.keys() - stale}
         )
         known.remembered.update(records.remembered)
+        # A node that a deploy has reached is past its first boot, whatever stage it is stuck at now.
+        pending = {name: cause for name, cause in pending.items() if name not in records.nodes}
         survey = Survey(self._cluster, self._renderer, known, unknown, pending)
         survey.run(fleet)
         self._pending, self._unsettled = pending, survey.unsettled

@@ -10,11 +10,15 @@ from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
 from clustertool.model.cluster import Cluster, Node
 from clustertool.model.ranges import fold
+from clustertool.node import journal
 from clustertool.render.renderer import Renderer
 from clustertool.render.state import Known, Need
 from clustertool.secrets import kinds
 
 SURVEY_SECONDS = 180
+# Remembered for a node: what was settled without it, on the guess that its disk is blank.
+_UNASKED = "unasked/{}"
+_UNLESS_OURS = f"[ ! -e {journal.HOME}/journal.json ] || exit 0\n"
 
 
 class Survey:
@@ -52,13 +56,20 @@ class Survey:
             self._askers.setdefault(key, []).append(node)
             if need.adopt:
                 self._commands.setdefault(node.name, {})[key] = need.adopt
+        elif key in self._unasked(node.name):
+            self._commands.setdefault(node.name, {})[key] = _UNLESS_OURS + need.adopt
+
+    def _unasked(self, name: str) -> list[str]:
+        return self._known.remembered.get(_UNASKED.format(name), "").splitlines()
 
     def run(self, fleet: Fleet) -> None:
         found = self._ask(fleet)
         if "value ClusterName" in found:  # Slurm is there already, so a silent sdb may be down, not new.
             self._blank -= {node.name for node in self._cluster.groups["sdb"]}
         for key, askers in self._askers.items():
-            self._settle(self._needs[key], askers, found.get(key, {}))
+            self._settle(key, askers, found.get(key, {}))
+        for key in found.keys() - self._askers.keys():  # The guess was wrong: it has a system of its own.
+            self._take(self._needs[key], next(iter(found[key].values())))
         self._known.public_keys.clear()
         for need in self._needs.values():
             if need.is_secret and need.otherwise == "ssh_key" and need.name in self._secrets:
@@ -74,6 +85,7 @@ class Survey:
             if reply.error:
                 self._unknown[reply.name] = reply.error
                 continue
+            self._known.remembered.pop(_UNASKED.format(reply.name), None)
             if reply.name in self._unmeasured:
                 self._known.sizes[reply.name] = {
                     key: int(value) for key, value in reply.value["size"].items()
@@ -82,7 +94,8 @@ class Survey:
                 found.setdefault(key, {})[reply.name] = bytes.fromhex(reply.value["found"][key])
         return found
 
-    def _settle(self, need: Need, askers: list[Node], found: dict[str, bytes]) -> None:
+    def _settle(self, key: str, askers: list[Node], found: dict[str, bytes]) -> None:
+        need = self._needs[key]
         absent = (node for node in askers if node.name in self._unknown and node.name not in self._blank)
         silent = list(absent) if need.adopt else []
         if len(silent) == len(askers):
@@ -95,7 +108,13 @@ class Survey:
                 f"{fold(missing)} may have a {need.name} to take over, but: {self._unknown[missing[0]]}",
                 "it has to answer once; for a secret, `clustertool secret set` will also do",
             )
-        value = _most_trusted(askers, found)
+        self._take(need, _most_trusted(askers, found))
+        for node in askers if need.adopt else ():
+            if node.name in self._blank and node.boot == "disk" and ("sdb" in node.groups or not askers[1:2]):
+                keys = dict.fromkeys([*self._unasked(node.name), key])
+                self._known.remembered[_UNASKED.format(node.name)] = "\n".join(keys)
+
+    def _take(self, need: Need, value: bytes | None) -> None:
         if not need.is_secret:
             self._known.remembered[need.name] = need.otherwise if value is None else _as_line(need, value)
         elif value is not None or need.otherwise:

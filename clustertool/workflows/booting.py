@@ -17,7 +17,8 @@ from clustertool.workflows import images
 
 FINAL_STAGES = ("ready", "failed")
 # An sshd that turns us away shows that the machine is running something.
-_REFUSALS = ("host key", "permission denied", "sudo")
+_REFUSALS = ("host key", "permission denied", "sudo", "python")
+_NO_SSHD = "connection refused"
 
 
 class Booting:
@@ -37,6 +38,8 @@ class Booting:
             if node.name not in unknown or any(each in unknown[node.name].lower() for each in _REFUSALS):
                 continue
             stage = self._states[node.name].stage
+            if not stage and _NO_SSHD in unknown[node.name].lower():
+                continue  # Something runs there that we did not boot.
             if not node.mac:
                 found[node.name] = "no MAC yet; `clustertool discover` finds it"
             elif stage not in FINAL_STAGES:

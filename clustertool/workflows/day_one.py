@@ -11,12 +11,12 @@ from clustertool.errors import ClustertoolError
 from clustertool.fanout.fleet import Fleet
 from clustertool.metal.bmc import Boot, Endpoint
 from clustertool.metal.endpoints import find_endpoints, select_bmcs
+from clustertool.metal.installing import BMC_SECONDS, STAGGER_SECONDS, SWITCH_SECONDS
 from clustertool.metal.operations import Operations
 from clustertool.metal.parallel import Outcomes, on_each
 from clustertool.model.cluster import Cluster
 from clustertool.workflows.booting import FINAL_STAGES
 
-BMC_SECONDS, SWITCH_SECONDS, STAGGER_SECONDS = 10, 60, 0.2
 # A large server can take a quarter of an hour to test its memory.
 STAGE_SECONDS = 1200
 POLL_SECONDS = 2
@@ -25,6 +25,11 @@ POLL_SECONDS = 2
 def install_service_nodes(
     cluster: Cluster, fleet: Fleet, names: list[str], report: Callable[[str], None]
 ) -> list[Failure]:
+    server = BootServer(cluster, fleet)
+    states = server.nodes()
+    if not all(states[name].served for name in names):
+        cause = f"not switched on, since it would find no boot services: deploy {cluster.keeper} too"
+        return [Failure(name, "", cause) for name in names]
     try:
         outcomes = _switch_on(cluster, names)
     except ClustertoolError as error:
@@ -35,7 +40,7 @@ def install_service_nodes(
         if not each.ok
     ]
     started = [name for name, each in outcomes.items() if each.ok]
-    return failures + _follow(BootServer(cluster, fleet), started, report)
+    return failures + (_follow(server, started, report) if started else [])
 
 
 def _switch_on(cluster: Cluster, names: list[str]) -> Outcomes:
@@ -56,16 +61,19 @@ def _switch_on(cluster: Cluster, names: list[str]) -> Outcomes:
 def _follow(server: BootServer, names: list[str], report: Callable[[str], None]) -> list[Failure]:
     failures = []
     waiting = dict.fromkeys(names, ("", time.monotonic()))
+    passed = set()  # A node that goes round in circles is stuck too.
     report(f"Waiting for {', '.join(names)}; Ctrl-C stops the waiting, not the install")
     while waiting:
         time.sleep(POLL_SECONDS)
         states = server.nodes()
-        for name, (shown, _) in list(waiting.items()):
+        for name, (shown, since) in list(waiting.items()):
             state = states[name]
             stage = ": ".join(filter(None, [state.stage, state.detail]))
             if stage != shown:
                 report(f"{name}: {stage}")
-                waiting[name] = stage, time.monotonic()
+                is_new = (name, stage, state.installed) not in passed
+                passed.add((name, stage, state.installed))
+                waiting[name] = stage, time.monotonic() if is_new else since
             if state.installed and state.stage in FINAL_STAGES:
                 pass  # It runs from its disk, and the deploy that follows mends or reports the rest.
             elif state.stage == "failed" or not (state.armed or state.installed):
