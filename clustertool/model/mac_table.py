@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from clustertool.errors import UsageError
 from clustertool.model.problems import BadValueError, Place, Problems, quoted
 from clustertool.model.ranges import MAX_NODES
 from clustertool.model.values import parse_mac
@@ -73,7 +74,13 @@ def with_macs(content: bytes, filename: str, macs: Mapping[str, str]) -> bytes:
     added = [_new_row(header, name, mac) + line_end for name, mac in macs.items() if name.lower() not in rows]
     if added and not text.endswith(("\r", "\n")):
         text += line_end
-    return mark + "".join([text, *added]).encode()
+    text = "".join([text, *added])
+    found = read_mac_table(_LINE_END.sub("\n", text), filename, Problems())
+    for name, mac in macs.items():
+        if not (row := found.get(name.lower())) or row.mac != mac:
+            message = f"{filename} would not give {name} its MAC, so nothing was written"
+            raise UsageError(message, "look for a quote that is never closed")
+    return mark + text.encode()
 
 
 def _find_mac_cell(text: str, position: int, header: _Header) -> tuple[int, int, int]:

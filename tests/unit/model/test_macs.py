@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clustertool.errors import UsageError
 from clustertool.model.mac_table import read_mac_table, with_macs
 from clustertool.model.problems import Problems
 
@@ -112,3 +113,8 @@ def test_writing_macs_changes_only_their_cells(rows, columns, separator, line_en
 )
 def test_writing_into_untidy_tables(before, after):
     assert with_macs(before.encode(), "m.csv", {"x1": ONE}) == after.encode()
+
+
+def test_rows_are_not_added_inside_a_quote_that_is_never_closed():
+    with pytest.raises(UsageError, match=r"m\.csv.*x2"):
+        with_macs(b'name,mac,note\nx1,,"19 inch\n', "m.csv", {"x1": ONE, "x2": TWO})
