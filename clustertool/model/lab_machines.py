@@ -23,7 +23,7 @@ def port_name(index: int) -> str:
     return f"eno{index + 1}"
 
 
-def as_machine(declared: Node, stand_in: Node) -> Node:
+def as_machine(declared: Node, stand_in: Node, keeps_pin: bool) -> Node:
     """`stand_in` is the node with none of its hardware."""
     ours = {word.partition("=")[0] for word in KERNEL_ARGUMENTS}
     kept = (word for word in declared.kernel_args if word.partition("=")[0] not in ours)
@@ -33,6 +33,7 @@ def as_machine(declared: Node, stand_in: Node) -> Node:
         is_container=False,
         boot=declared.boot,
         boot_network=declared.boot_network,
+        image=declared.image if keeps_pin else declared.image_name,
         cpus=declared.cpus and min(declared.cpus, MOST_CPUS),
         sockets=declared.cpus and 1,  # As QEMU lays them out, so that measuring changes no slurm.conf.
         threads=declared.cpus and 1,

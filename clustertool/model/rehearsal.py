@@ -29,6 +29,7 @@ _MACHINE_HARDWARE = {
     "arch": "architecture (x86_64 is used)",
     **dict.fromkeys(_SIZES, f"sockets, threads, and more than {MOST_CPUS} CPUs or {MOST_MEMORY} MiB"),
     "gpus": "GPUs",
+    "image": "pinned images (the lab builds its own)",
     "interfaces": "interfaces (the machines' own are used)",
 }
 
@@ -36,10 +37,7 @@ _MACHINE_HARDWARE = {
 def rehearse(cluster: Cluster) -> Cluster:
     """Rehearsing a rehearsal changes nothing."""
     kept = _choose_nodes(cluster)
-    nodes = {
-        node.name: as_machine(node, _stand_in(node)) if _is_machine(cluster, node) else _stand_in(node)
-        for node in kept
-    }
+    nodes = {node.name: _in_the_lab(cluster, node) for node in kept}
     notes = (*cluster.unrehearsed, *_node_notes(cluster, kept, nodes), *_outside_notes(cluster))
     return replace(
         cluster,
@@ -63,7 +61,8 @@ def _choose_nodes(cluster: Cluster) -> list[Node]:
         kept = _first_of_each(((_kind(node), node) for node in kept), limit)
     if len(kept) > SMALL_LAB:  # a group for each rack, say
         kept = _first_of_each(((_kind(node, _groups_with_effect(cluster)), node) for node in kept), limit)
-    return kept
+    chosen = {node.name for node in kept}
+    return [node for node in cluster.nodes.values() if node.name in chosen or node.serves]
 
 
 def _groups_with_effect(cluster: Cluster) -> set[str]:
@@ -85,8 +84,11 @@ def _first_of_each(nodes: Iterable[tuple[Hashable, Node]], limit: int) -> list[N
     return kept
 
 
-def _is_machine(cluster: Cluster, node: Node) -> bool:
-    return cluster.lab.machines == "qemu" and node.boot != "other"
+def _in_the_lab(cluster: Cluster, node: Node) -> Node:
+    if cluster.lab.machines != "qemu" or node.boot == "other":
+        return _stand_in(node)
+    # A pin in a file for hardware names an image that only the real boot node has.
+    return as_machine(node, _stand_in(node), keeps_pin=cluster.target == "lab")
 
 
 def _served_within(cluster: Cluster, declared: FileSystem) -> FileSystem:

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from clustertool.lab.layout import lay_out
+from clustertool.model.load import load_cluster
 from clustertool.model.rehearsal import rehearse
 from tests.support.lab import Lab
 
@@ -56,3 +59,25 @@ def test_only_the_server_of_machines_can_open_files_by_handle(metal):
     layout = lay_out(metal.cluster)
     assert (layout.machines, [node for node in layout.containers.values() if node.serves_nfs]) == ({}, [])
     assert "machines: qemu" in str(metal.cluster.unrehearsed)
+
+
+def test_a_pin_to_an_image_on_the_real_boot_node_is_left_out(metal):
+    pinned = "compute@0123456789ab"
+    metal.edit(lambda file: file["groups"]["compute"].update(image=pinned))
+    assert metal.cluster.nodes["nid00001"].image == pinned
+    lab = rehearse(replace(load_cluster(metal.folder / "cluster.yml"), target="hardware"))
+    assert lab.nodes["nid00001"].image == "compute"
+    assert any("pinned" in note for note in lab.unrehearsed)
+    assert rehearse(lab) == lab
+
+
+def test_a_file_server_late_in_a_range_is_rehearsed(metal):
+    def servers(file):
+        file["nodes"]["nfs[1-9]"] = {"groups": ["files"], "addresses": {"compute": "10.10.18.1"}}
+        file["roles"]["files"] = ["users"]
+        file["storage"]["/work"] = {"server": "nfs9"}
+
+    metal.edit(servers)
+    lab = metal.cluster
+    assert [name for name, node in lay_out(lab).containers.items() if node.serves_nfs] == ["boot", "nfs9"]
+    assert rehearse(lab) == lab
