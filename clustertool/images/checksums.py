@@ -54,7 +54,15 @@ class Checksums:
     def of_folder(self, folder: Path) -> str:
         """What its notes and package lists say is no part of it."""
         paths = (path for path in paths_below(folder) if path.parent != folder or not _is_text_about(path))
-        return digest(*(repr((str(path.relative_to(folder)), self._describe(path))) for path in paths))
+        parts = [repr((str(path.relative_to(folder)), self._describe(path))) for path in paths]
+        # A build follows these two links. Any other stays a link, in the image or in setup.sh's view.
+        if (script := folder / "setup.sh").is_symlink():
+            parts.append(self.of_file(script))
+        if (files := folder / "files").is_symlink():
+            parts += (
+                repr((str(each.relative_to(files)), self._describe(each))) for each in paths_below(files)
+            )
+        return digest(*parts)
 
     def _describe(self, path: Path) -> str:
         if path.is_symlink():

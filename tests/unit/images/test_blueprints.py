@@ -110,3 +110,12 @@ def test_a_role_that_only_some_nodes_have_brings_its_user_but_starts_on_no_other
     assert "tool" in found.packages
     assert found.service_users["/etc/sysusers.d/tool.conf"] == b"u tool 777"
     assert {"tool", "slurmd"}.intersection(found.idle_units) == {"tool"}
+
+
+@pytest.mark.parametrize(("link", "file"), [("setup.sh", "setup.sh"), ("files", "files/etc/motd")])
+def test_a_change_behind_a_link_to_another_recipe_counts(site, link, file):
+    cluster = site.load(BOOTED, files={f"images/common/{file}": "old", "images/compute/README.md": ""})
+    Path("images/compute", link).symlink_to(f"../common/{link}")
+    before = blueprint(cluster).inputs["recipe"]
+    Path("images/common", file).write_text("new")
+    assert blueprint(cluster).inputs["recipe"] != before
