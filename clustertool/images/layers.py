@@ -2,9 +2,7 @@
 
 import fcntl
 import json
-import os
 import secrets
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from clustertool.errors import ClustertoolError
+from clustertool.images import eviction
 from clustertool.images.host import Report, cache_folder, digest, locked, remove_tree, run
 from clustertool.images.sandbox import Sandbox, require_sandbox
 
 FORMAT = 1
-UNUSED_SECONDS = 14 * 24 * 3600
 _CANNOT_HOLD_LAYERS = ("overlayfs", "nfs", "lustre", "gpfs", "fuseblk")
 
 Notes = dict[str, Any]
@@ -53,14 +51,14 @@ class Layers:
         return folder
 
     def sandbox(self, stack: Stack) -> Sandbox:
+        eviction.require_room(self._home)
         return Sandbox(self.scratch(), [layer.folder / "tree" for layer in stack])
 
     def find(self, stack: Stack, step: Step) -> Stack | None:
         for path in sorted(self._shelf(stack, step).glob("*/notes.json")):
             notes = json.loads(path.read_bytes())
             if step.suits(notes):
-                path.touch()
-                return (*stack, Layer(path.parent, notes))
+                return _used((*stack, Layer(path.parent, notes)))
         return None
 
     def add(self, stack: Stack, step: Step) -> Stack:
@@ -74,10 +72,15 @@ class Layers:
             sandbox.changes.rename(whole / "tree")
             (whole / "notes.json").write_text(json.dumps(notes))
             run("sync", "--file-system", whole)
-            return (*stack, Layer(whole.rename(shelf / whole.name), notes))
+            return _used((*stack, Layer(whole.rename(shelf / whole.name), notes)))
 
     def _shelf(self, stack: Stack, step: Step) -> Path:
         return self._home / digest(str(FORMAT), stack[-1].folder.name if stack else "", *step.key)
+
+
+def _used(stack: Stack) -> Stack:
+    eviction.mark_used(layer.folder for layer in stack)
+    return stack
 
 
 @contextmanager
@@ -92,7 +95,7 @@ def open_layers(report: Report) -> Iterator[Layers]:
     with (home / "lock").open("a") as lock:
         with suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            _clear_up(home)
+            eviction.clear_up(home)
         fcntl.flock(lock, fcntl.LOCK_SH)
         scratch = home / "scratch" / secrets.token_hex(6)
         scratch.mkdir(parents=True)
@@ -103,14 +106,3 @@ def open_layers(report: Report) -> Iterator[Layers]:
                 ClustertoolError
             ):  # An interrupted step may still be writing. The next build clears up.
                 remove_tree(scratch)
-
-
-def _clear_up(home: Path) -> None:
-    """Removes what killed builds left, and layers long unused."""
-    scratch = home / "scratch"
-    scratch.mkdir(exist_ok=True)
-    for notes in list(home.glob(f"{'?' * 12}/*/notes.json")):
-        if time.time() - notes.stat().st_mtime > UNUSED_SECONDS:
-            notes.parent.rename(scratch / notes.parent.name)
-    for name in os.listdir(scratch):
-        remove_tree(scratch / name)
