@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -79,16 +80,17 @@ def test_the_shell_works_on_a_terminal_and_outlasts_ctrl_c(built):
     os.close(theirs)
     seen = b""
     for awaited, typed in (
-        (b"# ", b"sh -c 'echo $((6*7)); sleep 600'\n"),
+        # One process with no handler: a shell can lose a signal that comes as it starts a child.
+        (b"# ", b"perl -le 'print 6*7; sleep 60'\n"),
         (b"42", b"\x03"),
-        (b"# ", b"exit 3\n"),
+        (b"# ", b"exit $?\n"),
     ):
         while awaited not in seen:
             seen += os.read(ours, 4096)
         assert b"no job control" not in seen
         seen = b""
         os.write(ours, typed)
-    assert shell.wait(60) == 3
+    assert shell.wait(60) == 128 + signal.SIGINT
     os.close(ours)
 
 
