@@ -54,10 +54,11 @@ def image() -> None:
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--refresh", is_flag=True, help="Take package updates, and show the difference.")
 @_folder_option("--out", "Keep the images in this folder, and contact no node.", exists=False)
+@click.option("--overwrite", is_flag=True, help="Go ahead from a clone that is behind.")
 @json_option
 @cluster_options
 def build(
-    names: tuple[str, ...], refresh: bool, folder: Path | None, as_json: bool, file: str | None, lab: bool
+    names: tuple[str, ...], folder: Path | None, as_json: bool, file: str | None, lab: bool, **how: bool
 ) -> None:
     """Build the images that have changed, for nodes to boot next.
 
@@ -69,7 +70,7 @@ def build(
 
     outcomes = []
     with _open(file, lab, folder) as images:
-        for each in images.build(names, _report, refresh=refresh):
+        for each in images.build(names, _report, **how):
             outcomes.append(each._asdict())
             if not as_json:
                 instead = f", in place of {each.previous}" if each.previous not in (None, each.id) else ""

@@ -26,6 +26,14 @@ class BootState(NamedTuple):
     served: bool = True  # whether the boot node knows the node by the file's MAC
 
 
+class Claim(NamedTuple):
+    """A node's images, as the boot node knows them."""
+
+    deployed: str | None = None  # NAME or NAME@ID; None if it does not boot the node
+    assigned: str | None = None
+    running: str | None = None
+
+
 class Stranger(NamedTuple):
     mac: str
     networks: tuple[str, ...]  # of the interface that heard it
@@ -64,6 +72,10 @@ class BootServer:
                 served=node.mac is not None and found["macs"].get(node.name) == node.mac,
             )
         return states
+
+    def claims(self) -> dict[str, Claim]:
+        """Also of nodes that this copy of the file lacks."""
+        return {name: Claim(*found) for name, found in self._call("claims").items()}
 
     def assign(self, names: Iterable[str], reference: str | None) -> None:
         """None returns the nodes to the file's image. An image that the boot node lacks is refused."""

@@ -139,12 +139,17 @@ class Blueprint:
     def id(self) -> str:
         return digest(*self.inputs.values())
 
+    @cached_property
+    def _any_files(self) -> set[File]:
+        """Roles that differ by node still share most of their files."""
+        return set().union(*(role.files for role in self.any_roles))
+
     @property
     def _named(self) -> list[str]:
         return [*self.packages, *self.additions["packages"]]
 
     def _files_in(self, folders: Collection[str]) -> dict[str, bytes]:
-        files = (file for role in self.any_roles for file in role.files if file.folder in folders)
+        files = (file for file in self._any_files if file.folder in folders)
         return dict(
             sorted((file.path, file.content) for file in files if file.kind == "file" and not file.secret)
         )
@@ -154,15 +159,27 @@ class Blueprints:
     """Renders with no secret at hand, unless given bundles that were rendered already."""
 
     def __init__(
-        self, cluster: Cluster, records: Records, bundles: Mapping[str, Bundle] | None = None
+        self,
+        cluster: Cluster,
+        records: Records,
+        bundles: Mapping[str, Bundle] | None = None,
+        booted: Sequence[Node] | None = None,
     ) -> None:
         self._cluster = cluster
         self._records = records
         self._bundles = bundles or {}
+        self._booted = cluster.booted if booted is None else booted
+
+    def sampled(self) -> "Blueprints":
+        """As if the cluster had only the nodes whose bundles are at hand, and one of each kind."""
+        kinds = {(node.groups, node.os, node.boot, node.image): node for node in reversed(self._booted)}
+        names = {*self._bundles, *(node.name for node in kinds.values())}
+        booted = [node for node in self._booted if node.name in names]
+        return Blueprints(self._cluster, self._records, self._bundles, booted)
 
     def image(self, name: str) -> Blueprint:
         cluster = self._cluster
-        nodes = members(cluster, name)
+        nodes = members(cluster, name, self._booted)
         if not nodes:
             known = {*cluster.images, *(node.image_name or "" for node in cluster.booted)} - {name}
             hint = "give nodes `boot` and `image`, or name their groups under images.NAME.groups"
@@ -207,7 +224,7 @@ class Blueprints:
 
     @cached_property
     def _renderer(self) -> Renderer:
-        return renderer_without_secrets(self._cluster, self._records, self._cluster.booted)
+        return renderer_without_secrets(self._cluster, self._records, self._booted)
 
 
 def _in_common(states: list[RoleState]) -> RoleState:
@@ -225,8 +242,11 @@ def _in_common(states: list[RoleState]) -> RoleState:
     for other in others:
         theirs = set(other.files)
         if unshared := files.keys() - theirs:
-            alike = set(map(_identity, theirs - files.keys()))
-            files = {file: same for file, same in files.items() if file not in unshared or same in alike}
+            paths = {file.path for file in unshared}
+            alike = {_identity(file) for file in theirs - files.keys() if file.path in paths}
+            for file in unshared:
+                if files[file] not in alike:
+                    del files[file]
         services = {unit: state for unit, state in services.items() if other.services.get(unit) == state}
         checks = [check for check in checks if check in other.checks]
     return RoleState(first.name, files=tuple(files), services=services, checks=tuple(checks))

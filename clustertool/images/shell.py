@@ -22,9 +22,8 @@ def shell(manifest: Manifest, command: Sequence[str], store: Store, report: Repo
         copy = sandbox.out / _ROOT
         store.fetch(manifest, _ROOT, copy)
         if describe(str(copy)) != manifest["files"][_ROOT]:
-            raise ClustertoolError(
-                f"{reference} is damaged in {store.place}", "remove it, and build it again"
-            )
+            hint = f"delete its folder, {manifest['id']}, there, and build it again"
+            raise ClustertoolError(f"{reference} is damaged in {store.place}", hint)
         sandbox.from_outside(
             "unsquashfs", "-force", "-no-progress", "-dest", sandbox.root, copy, devices=True
         )

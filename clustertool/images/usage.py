@@ -1,9 +1,10 @@
 """Which nodes depend on which image."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from clustertool.deploy.boot_server import BootState
+from clustertool.deploy.boot_server import Claim
 from clustertool.errors import UsageError
 from clustertool.model.cluster import Cluster
 from clustertool.model.problems import quoted, suggest
@@ -30,20 +31,28 @@ def find(images: Manifests, reference: str, place: str) -> dict[str, Any]:
     raise UsageError(f"there is no image {quoted(reference)} in {place}", hint)
 
 
-def uses(cluster: Cluster, images: Manifests, states: Mapping[str, BootState]) -> dict[str, dict[str, str]]:
-    """By image ID: the nodes that want it, are pinned or assigned to it, or run it."""
-    references = {node.image for node in cluster.booted} | {state.assigned for state in states.values()}
-    ids = {each: found["id"] for each in references if each and (found := lookup(images, each))}
+def uses(cluster: Cluster, images: Manifests, claims: Mapping[str, Claim]) -> dict[str, dict[str, str]]:
+    """By image ID: the nodes that want it, are pinned or assigned to it, or run it.
+
+    What is deployed counts as well as the file, which may be edited, or behind another admin's.
+    """
+
+    @cache
+    def id_of(reference: str | None) -> str | None:
+        return found["id"] if reference and (found := lookup(images, reference)) else None
+
+    declared = {node.name: node.image for node in cluster.booted}
     nodes: dict[str, dict[str, list[str]]] = {}
-    for node in cluster.booted:
-        state, reference = states.get(node.name, BootState()), node.image or ""
+    for name in {**declared, **{name: None for name, claim in claims.items() if claim.deployed}}:
+        claim = claims.get(name, Claim())
+        references = filter(None, {declared.get(name), claim.deployed})
         for how, image in (
-            ("pinned" if "@" in reference else "wanted", ids.get(reference)),
-            ("assigned", ids.get(state.assigned or "")),
-            ("running", state.running),
+            *(("pinned" if "@" in each else "wanted", id_of(each)) for each in references),
+            ("assigned", id_of(claim.assigned)),
+            ("running", claim.running),
         ):
             if image:
-                nodes.setdefault(image, {}).setdefault(how, []).append(node.name)
+                nodes.setdefault(image, {}).setdefault(how, []).append(name)
     return {image: {how: fold(names) for how, names in ways.items()} for image, ways in nodes.items()}
 
 

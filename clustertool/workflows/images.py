@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clustertool.deploy.boot_server import BootServer
+from clustertool.deploy.clone import Clone
+from clustertool.deploy.inputs import Inputs
 from clustertool.deploy.keeper import Keeper
 from clustertool.deploy.records import cached_records
 from clustertool.errors import ClustertoolError, UsageError
@@ -45,6 +47,10 @@ def ensure_images(cluster: Cluster, fleet: Fleet, report: Report) -> dict[str, s
     return {each["name"]: each["id"] for each in images.store.listing() if each["current"]}
 
 
+def _suffices(image: dict[str, Any], blueprint: Blueprint) -> bool:
+    return all(image["inputs"][key] == blueprint.inputs[key] for key in ("packages", "recipe"))
+
+
 @contextmanager
 def open_images(cluster: Cluster, folder: Path | None, report: Report) -> Iterator[Images]:
     if folder:
@@ -67,14 +73,17 @@ class Images:
         return cls(cluster, BootNodeStore(cluster, fleet), fleet)
 
     def outdated(self, bundles: Mapping[str, Bundle] | None = None) -> dict[str, Blueprint]:
+        """With the bundles of only some nodes, the rest are rendered only if a sample shows a change."""
         stored, blueprints, found = self.store.listing(), self._blueprints(bundles), {}
+        is_partial = bundles is not None and any(node.name not in bundles for node in self.cluster.booted)
+        sample = blueprints.sampled() if is_partial else None
         for reference in sorted({node.image or "" for node in self.cluster.booted}):
             image = usage.lookup(stored, reference)
             if "@" not in reference:
+                if image and sample and _suffices(image, sample.image(reference)):
+                    continue
                 blueprint = blueprints.image(reference)
-                if not image or any(
-                    image["inputs"][key] != blueprint.inputs[key] for key in ("packages", "recipe")
-                ):
+                if not (image and _suffices(image, blueprint)):
                     found[reference] = blueprint
             elif not image:
                 nodes = fold(node.name for node in self.cluster.booted if node.image == reference)
@@ -84,7 +93,9 @@ class Images:
                 )
         return found
 
-    def build(self, names: Sequence[str], report: Report, *, refresh: bool) -> Iterator[Outcome]:
+    def build(
+        self, names: Sequence[str], report: Report, *, refresh: bool, overwrite: bool
+    ) -> Iterator[Outcome]:
         from clustertool.images.building import build
 
         if not self.cluster.booted:
@@ -94,14 +105,16 @@ class Images:
         for blueprint in chosen.values():
             _ = blueprint.inputs  # Finds every recipe's faults before anything changes.
         with self.store.lock():
+            if not overwrite:
+                self._require_current_clone()
             for name, blueprint in chosen.items():
                 yield build(name, blueprint, self.store, report, refresh=refresh)
 
     def listing(self) -> list[dict[str, Any]]:
         """Manifests, each with its `nodes`."""
         stored = self.store.listing()
-        states = BootServer(self.cluster, self.fleet).nodes() if self.fleet else {}
-        uses = usage.uses(self.cluster, stored, states)
+        claims = BootServer(self.cluster, self.fleet).claims() if self.fleet else {}
+        uses = usage.uses(self.cluster, stored, claims)
         return [{**each, "nodes": uses.get(each["id"], {})} for each in stored]
 
     def remove(self, references: Sequence[str], *, unused: bool) -> list[str]:
@@ -116,7 +129,7 @@ class Images:
                 for reference, each in named.items()
                 if each["nodes"]
             ]:
-                hint = "give those nodes another image, and reboot any that run this one"
+                hint = "give those nodes another image, deploy, and reboot any that run this one"
                 raise ClustertoolError("\n".join([*refusals, "Nothing was removed."]), hint)
             for each in named.values():
                 self.store.remove(each["id"])
@@ -128,6 +141,12 @@ class Images:
         return shell(
             usage.find(self.store.listing(), reference, self.store.place), command, self.store, report
         )
+
+    def _require_current_clone(self) -> None:
+        """An image from an older file would take from the nodes what another admin has deployed."""
+        deploys = Keeper(self.cluster, self.fleet).read(last=1)[1] if self.fleet else []
+        if deploys and (stale := Clone(self.cluster, Inputs.of(self.cluster)).behind(deploys[-1], False)):
+            raise stale
 
     def _blueprints(self, bundles: Mapping[str, Bundle] | None = None) -> Blueprints:
         cluster = self.cluster

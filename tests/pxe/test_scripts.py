@@ -2,11 +2,14 @@
 
 import pytest
 
+from clustertool.deploy.history import Deploy
+from clustertool.deploy.keeper import Keeper
 from clustertool.errors import ClustertoolError
 from clustertool.node.netboot.client import Client
+from clustertool.workflows.changes import fleet_of
 from tests.support.firmware import DISCOVER, ipxe, pxe, request_packet
 from tests.support.fleet import wait_until
-from tests.support.pxe import SERVER, UNITS, address_of, get, mac_of
+from tests.support.pxe import SERVER, UNITS, address_of, entry, get, mac_of, send_to_channel
 
 
 def script_of(number):
@@ -132,3 +135,37 @@ def test_nodes_boot_though_the_boot_node_s_disk_is_full(boot, cable):
         assert node(1, boot.image).report("ready")
     finally:
         boot.run("rm /var/lib/clustertool/filler; mount -o remount,size=50% /var/lib/clustertool")
+
+
+@pytest.mark.parametrize("meanwhile", ["ram", "other"])
+def test_an_arming_does_not_wait_for_a_node_to_have_a_disk_again(boot, meanwhile):
+    boot.call("arm", ["fat"], "wipe")
+    boot.stop("clustertool-boot")
+    boot.describe({**boot.nodes, "fat": {**boot.nodes["fat"], "boot": meanwhile}})
+    boot.deploy()
+    boot.describe(boot.nodes)
+    boot.deploy()
+    assert b"local disk" in get(address_of(12), "/script")[1]
+
+
+def test_an_image_is_in_use_though_this_copy_of_the_file_does_not_say_so(boot):
+    pinned, running = boot.add_image("spare", b"1"), boot.add_image("spare", b"2")
+    boot.add_image("spare", b"3")
+    theirs = entry(21, mac=mac_of(21), boot="nfs", image=f"spare@{pinned}")
+    boot.describe({**boot.nodes, "theirs": theirs})
+    boot.deploy()
+    send_to_channel(address_of(21), {"ask": "stage", "stage": "ready", "image": running})
+    boot.describe(boot.nodes)
+    assert "pinned: theirs" in boot.site.run("image", "rm", pinned, status=1).stderr
+    assert "running: theirs" in boot.site.run("image", "rm", running, status=1).stderr
+
+
+def test_no_image_is_built_from_a_copy_of_the_file_that_is_behind(boot):
+    blobs = {"cluster.yml": "0" * 40}
+    theirs = Deploy(1, "today", "another admin", "cluster.yml", "inputs", blobs, "", None, None, None, "")
+    with fleet_of(boot.cluster) as fleet:
+        keeper = Keeper(boot.cluster, fleet)
+        with keeper.lock():
+            keeper.write(deploy=theirs)
+    assert "behind deploy 1" in boot.site.run("image", "build", status=1).stderr
+    assert boot.state("n1").wanted == boot.image

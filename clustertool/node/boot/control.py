@@ -34,6 +34,15 @@ def read(references: list[str]) -> dict[str, Any]:
     }
 
 
+def claims() -> dict[str, list[str | None]]:
+    """By node: its image as deployed, the assigned one, and the one that it runs."""
+    with _ledger() as book:
+        records = book.records()
+    deployed = {name: image for name, _, _, _, _, image, *_ in table.read_rows(table.NODES)}
+    known = ((name, records.get(name, ledger.Record())) for name in {*deployed, *records})
+    return {name: [deployed.get(name), record.assigned, record.running] for name, record in known}
+
+
 def assign(names: list[str], reference: str | None) -> None:
     if reference is not None and not image_store.resolve(reference):
         raise Failure(f"there is no image {reference}")

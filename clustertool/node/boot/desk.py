@@ -29,10 +29,13 @@ class Desk:
 
     def follow_table(self) -> table.Table:
         """A node that leaves takes its orders with it, and a machine that joins is a stranger no more."""
-        before = self._table.by_name
         if self._table.refresh():
             with _unless_the_disk_fails("that the nodes have changed"):
-                self._ledger.forget(before.keys() - self._table.by_name.keys(), self._table.by_mac)
+                # By the ledger, since the table may have changed while we were not running.
+                clients, records = self._table.by_name, self._ledger.records()
+                self._ledger.forget(records.keys() - clients.keys(), self._table.by_mac)
+                armed = (clients[name] for name in records.keys() & clients.keys() if records[name].armed)
+                self._ledger.order({each.name: {"armed": None} for each in armed if each.boot != "disk"})
         return self._table
 
     def client_at(self, address: str) -> Client | None:

@@ -21,6 +21,7 @@ HOME = "/srv/clustertool/images"
 FORMAT = 1
 FILES = ("vmlinuz", "initrd", "root.squashfs")
 MANIFEST = "manifest.json"
+SPARE_BYTES = 512 << 20  # The boot node's own state and logs often share the disk.
 _ID = re.compile(r"[0-9a-f]{12}")
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
 
@@ -77,9 +78,12 @@ def begin(described: dict[str, Any], home: str = HOME) -> list[str]:
             missing.append(name)
     needed = sum(described["files"][name]["size"] for name in missing)
     space = os.statvfs(home)
-    if needed > (free := space.f_bavail * space.f_frsize):
+    if needed + SPARE_BYTES > (free := space.f_bavail * space.f_frsize):
         _discard(incoming)
-        raise Failure(f"{home} has {free >> 20} MiB free, and the image needs {needed >> 20} MiB")
+        raise Failure(
+            f"{home} has {free >> 20} MiB free, but the image needs {needed >> 20} MiB, and "
+            f"{SPARE_BYTES >> 20} MiB must stay free; `clustertool image rm --unused` makes room"
+        )
     return missing
 
 

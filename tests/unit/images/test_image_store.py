@@ -1,10 +1,15 @@
+import shutil
+
 import pytest
 
-from clustertool.deploy.boot_server import BootState
+from clustertool.deploy.boot_server import Claim
+from clustertool.deploy.records import Records
+from clustertool.deploy.rendering import renderer_without_secrets
 from clustertool.errors import ClustertoolError, UsageError
 from clustertool.images import usage
 from clustertool.images.store import FolderStore
 from clustertool.node.boot import image_store
+from clustertool.render.renderer import Renderer
 from clustertool.workflows.images import Images
 
 A, B, C = "a" * 12, "b" * 12, "c" * 12
@@ -66,10 +71,11 @@ def test_an_upload_that_was_cut_short_does_not_spoil_the_next(store):
     assert (store._folder / A / "vmlinuz").read_text() == f"vmlinuz of {A}"
 
 
-def test_an_image_too_large_for_the_disk_is_refused_before_it_is_sent(store):
+def test_an_image_that_would_fill_the_disk_is_refused_before_it_is_sent(store):
     manifest, folder = parts(store, "img", A)
-    manifest["files"]["initrd"]["size"] = 1 << 60
-    with pytest.raises(ClustertoolError, match="MiB free"):
+    free = shutil.disk_usage(folder).free
+    manifest["files"]["initrd"]["size"] = free - image_store.SPARE_BYTES // 2
+    with pytest.raises(ClustertoolError, match=r"MiB free.*rm --unused"):
         store.add(manifest, folder)
 
 
@@ -78,9 +84,32 @@ def test_every_way_of_using_an_image_counts(site, store):
         put(store, "compute", image)
     pinned = f"x1: {{groups: [compute], addresses: {{compute: 10.10.18.1}}, image: compute@{A}}}"
     cluster = site.load("groups: {compute: {boot: ram}}", pinned)
-    states = {"n01": BootState(running=B), "n02": BootState(assigned=f"compute@{B}", running=C)}
-    assert usage.uses(cluster, store.listing(), states) == {
+    claims = {"n01": Claim(running=B), "n02": Claim(assigned=f"compute@{B}", running=C)}
+    claims["no longer booted"] = Claim(running=A)
+    assert usage.uses(cluster, store.listing(), claims) == {
         A: {"pinned": "x1"},
         B: {"running": "n01", "assigned": "n02"},
         C: {"wanted": "n[01-04]", "running": "n02"},
     }
+
+
+def test_a_plan_for_some_nodes_sees_their_packages_and_renders_few_others(site, store, monkeypatch):
+    rendered, bundle = [], Renderer.bundle
+
+    def outdated(state, *names):
+        text = "groups: {compute: {boot: ram}}\nroles: {compute: [mine]}"
+        cluster = site.load(text, files={"roles/mine/state.yml": state})
+        renderer = renderer_without_secrets(cluster, Records(), cluster.booted)
+        bundles = {name: renderer.bundle(cluster.nodes[name]) for name in names}
+        rendered.clear()
+        return Images(cluster, store, None).outdated(bundles)
+
+    monkeypatch.setattr(
+        Renderer, "bundle", lambda self, node: rendered.append(node.name) or bundle(self, node)
+    )
+    manifest, folder = parts(store, "compute", A)
+    store.add({**manifest, "inputs": outdated("packages: [vim]", "n03")["compute"].inputs}, folder)
+    store.set_current(A)
+    assert (outdated("packages: [vim]", "n03"), rendered) == ({}, ["n01"])
+    assert "gcc" in outdated("packages: [vim, gcc]", "n03")["compute"].packages
+    assert outdated("""packages: [vim, "{{ ['gcc'] if node.name == 'n03' else [] }}"]""", "n03")
