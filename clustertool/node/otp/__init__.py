@@ -1,0 +1,1 @@
+"""One-time codes on a virtual login."""

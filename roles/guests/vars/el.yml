@@ -1,0 +1,2 @@
+packages: [libvirt-daemon-kvm, libvirt-client, libxml2, qemu-img]
+daemon: virtqemud

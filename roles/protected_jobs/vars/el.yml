@@ -1,0 +1,1 @@
+nfs_client: nfs-utils

@@ -1,0 +1,2 @@
+packages: [libpam-google-authenticator]
+sshd: ssh

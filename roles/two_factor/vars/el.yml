@@ -1,0 +1,3 @@
+# From EPEL.
+packages: [google-authenticator]
+sshd: sshd
