@@ -16,6 +16,17 @@
 - {stage: network, role: routes, groups: [boot, sdb, eslogin, compute], when: network.routes(node.addresses)}
 - {stage: network, role: time, groups: [boot, sdb, eslogin, compute]}
 
+- {stage: stand_ins, role: directory_stand_in, groups: [all], when: cluster.ldap and cluster.has_stand_ins and node.name == cluster.keeper}
+- {stage: directory, role: sssd, groups: [boot, sdb, eslogin, compute], when: cluster.ldap}
+
+# Protected data is guarded and watched before any node can mount it.
+- {stage: audit, role: notify_stand_in, groups: [all], when: cluster.has_stand_ins and node.name == notify.sender}
+- {stage: audit, role: notify, groups: [all], when: node.name == notify.sender}
+- {stage: audit, role: audit_log, groups: [all], when: node.name == protected.log_host}
+- {stage: audit, role: audit, groups: [all], when: node.name in protected.audited}
+- {stage: audit, role: protected_server, groups: [all], when: node.name in protected.servers}
+- {stage: audit, role: two_factor, groups: [eslogin], when: node.virtual_login}
+
 # Before Slurm, which needs the driver of a declared GPU.
 - {stage: software, role: software, groups: [boot, sdb, eslogin, compute], when: cluster.packages.install}
 
@@ -30,6 +41,7 @@
 - {stage: munge, role: job_hooks, groups: [compute], when: slurm.controller}
 - {stage: munge, role: job_grace, groups: [compute], when: slurm.controller}
 - {stage: munge, role: job_ssh, groups: [compute], when: slurm.controller}
+- {stage: munge, role: protected_jobs, groups: [compute], when: node.name in protected.job_nodes}
 - {stage: munge, role: job_selinux, groups: [compute], when: "slurm.controller and node.os == 'el9'"}
 
 - {stage: database, role: database, groups: [sdb], when: node.name == slurm.controller}
@@ -53,3 +65,4 @@
 - {stage: rest, role: boot_services, groups: [boot], when: "booting.applies('boot_services', node.name, node.groups)"}
 - {stage: rest, role: kernel_args, groups: [all], when: "node.boot == 'disk' and node.kernel_args and node.os != 'el9'"}
 - {stage: rest, role: kickstart, groups: [boot], when: "kickstart.applies('kickstart', node.name, node.groups)"}
+- {stage: rest, role: guests, groups: [all], when: guests.on(node.name)}

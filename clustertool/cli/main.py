@@ -34,6 +34,7 @@ COMMANDS = (
     "console",
     "jail",
     "logins",
+    "otp",
     "secret",
     "lab",
 )

@@ -6,6 +6,7 @@ from clustertool.images.host import digest
 from clustertool.model.cluster import Cluster, Node
 from clustertool.model.jails import jail_nodes
 from clustertool.model.logins import brokers_on
+from clustertool.model.protected import CONTAINER_SOURCES, job_nodes
 
 HOME = "/home"
 HOME_FOLDER = "home"
@@ -39,6 +40,10 @@ def mounts_of(cluster: Cluster, node: Node) -> tuple[Mount, ...]:
             mounts[point] = Mount(point, folder, "ro" if declared.read_only and not is_writer else "rw")
         if declared.server == node.name:
             mounts |= {path: Mount(path, folder) for path in (point, declared.path or point)}
+    for name, protected in cluster.protected.items():
+        if node.name in job_nodes(cluster, name):
+            hidden = f"{CONTAINER_SOURCES}/{name}"
+            mounts[hidden] = Mount(hidden, digest(protected.mount))
     return tuple(sorted(mounts.values()))
 
 

@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from clustertool.model import sections
     from clustertool.model.problems import Problem
+    from clustertool.model.sections.directory import Directory
     from clustertool.model.sections.disk import Disk
     from clustertool.model.sections.environment import Environment
     from clustertool.model.sections.images import Image
     from clustertool.model.sections.jails import Jail
     from clustertool.model.sections.lab import Lab
     from clustertool.model.sections.logins import Logins
+    from clustertool.model.sections.notify import Notify
+    from clustertool.model.sections.protected import Audit, Host, Protected
     from clustertool.model.sections.slurm import Slurm
     from clustertool.model.sections.storage import FileSystem
 
@@ -70,6 +73,8 @@ class Node:
     boot_network: str | None = None  # set for the nodes that we boot
     is_container: bool = False  # a stand-in, which has no firmware and is given its file systems
     serves: tuple[str, ...] = ()  # the mount points of the file systems that it exports
+    virtual_login: str | None = None  # the protected file system that it is the way in to
+    host: Host | None = None  # set for a libvirt guest
 
     @property
     def mounter(self) -> Mounter:
@@ -106,6 +111,10 @@ class Cluster:
     slurm: Slurm
     environment: Environment
     storage: dict[str, FileSystem]
+    protected: dict[str, Protected]  # each is in `storage` too, for its virtual logins
+    audit: Audit
+    notify: Notify | None
+    ldap: Directory | None  # the file's `directory`
     images: dict[str, Image]
     jails: dict[str, Jail]
     logins: Logins
@@ -113,6 +122,7 @@ class Cluster:
     lab: Lab
     warnings: tuple[Problem, ...] = ()
     unrehearsed: tuple[str, ...] = ()
+    has_stand_ins: bool = False  # for the directory, the mail relay and the webhook
 
     @property
     def keeper(self) -> str:
@@ -139,4 +149,6 @@ def group_nodes(nodes: Iterable[Node], declared: Iterable[str]) -> dict[str, tup
     for node in nodes:
         for group in node.groups:
             members.setdefault(group, []).append(node)
+    # Whatever takes the first login node by default should get an ordinary one.
+    members["eslogin"].sort(key=lambda node: bool(node.virtual_login))
     return {group: tuple(found) for group, found in members.items()}

@@ -11,8 +11,8 @@ from clustertool.model.cluster import Cluster, Node
 from clustertool.model.inheritance import INHERITED, MERGED_BY_KEY, origin
 from clustertool.model.load import Loaded
 
-_SECTIONS = ("ssh", "time", "packages", "nat", "slurm", "environment", "logins", "deploy", "lab")
-_TABLES = ("users", "user_groups", "storage", "images", "jails")
+_SECTIONS = ("ssh", "time", "packages", "nat", "slurm", "environment", "logins", "audit", "deploy", "lab")
+_TABLES = ("users", "user_groups", "storage", "protected", "images", "jails")
 _VALUE_WIDTH = 38
 
 
@@ -40,6 +40,8 @@ def as_data(loaded: Loaded, cluster: Cluster, nodes: list[Node]) -> dict[str, An
             for table in _TABLES
         },
         **{name: getattr(cluster, name).model_dump(by_alias=True) for name in _SECTIONS},
+        "notify": cluster.notify.model_dump() if cluster.notify else None,
+        "directory": cluster.ldap.model_dump() if cluster.ldap else None,
         "unrehearsed": cluster.unrehearsed,
     }
 
@@ -71,6 +73,8 @@ def _values(node: Node) -> dict[str, Any]:
         **{name: getattr(node, name) for name in INHERITED},
         "gpus": [gpu.model_dump() for gpu in node.gpus],
         "bmc": node.bmc.model_dump() if node.bmc else None,
+        "virtual_login": node.virtual_login,
+        "host": node.host.model_dump() if node.host else None,
         "disk": node.disk.model_dump() if node.disk else None,
         "interfaces": {name: interface.model_dump() for name, interface in node.interfaces.items()},
     }

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import PurePosixPath
-
 from clustertool.model.cluster import ADMIN_GROUP, Cluster, Node
 from clustertool.model.sections import ClusterFile
 from clustertool.model.sections.jails import Bind, Jail
 from clustertool.model.source import KeyPath, Source
+from clustertool.model.storage import overlap
 from clustertool.model.toolchains import APPS
 from clustertool.model.users import SYSTEM_GROUPS
 
@@ -88,15 +87,11 @@ def _bind_fault(bind: Bind, exported: str) -> tuple[str, str] | None:
     # A vendor's compiler often lies in production, and reading it harms nothing.
     if bind.read_only and origin.startswith(f"{APPS}/") and bind.path == origin:
         return None
-    if _overlap(origin, APPS) or _overlap(origin, exported):
+    if overlap(origin, APPS) or overlap(origin, exported):
         hint = "only a folder below it can be bound, in its own place and with `read_only: true`"
         return f"{origin} would connect the jail to the production {APPS}", hint
-    if _overlap(origin, _STATE):
+    if overlap(origin, _STATE):
         return f"{origin} would show the jail what is in {_STATE}", "bind a narrower folder"
-    if taken := next((each for each in _OWN_MOUNTS if _overlap(bind.path, each)), None):
+    if taken := next((each for each in _OWN_MOUNTS if overlap(bind.path, each)), None):
         return f"the jail has a {taken} of its own", "choose another `path`"
     return None
-
-
-def _overlap(one: str, other: str) -> bool:
-    return PurePosixPath(one).is_relative_to(other) or PurePosixPath(other).is_relative_to(one)

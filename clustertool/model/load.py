@@ -11,6 +11,7 @@ from typing import NamedTuple
 from clustertool.model import ranges
 from clustertool.model.booting import check_booting
 from clustertool.model.cluster import Cluster, group_nodes
+from clustertool.model.directory import check_directory
 from clustertool.model.disks import check_disks
 from clustertool.model.document import read_yaml
 from clustertool.model.environment import check_environment
@@ -21,8 +22,10 @@ from clustertool.model.jails import check_jails
 from clustertool.model.logins import check_logins
 from clustertool.model.mac_table import Row
 from clustertool.model.nodes import NodeBuilder, count_nodes, too_many_nodes
+from clustertool.model.notify import check_notify
 from clustertool.model.policy import check_policy
 from clustertool.model.problems import BadValueError, Place, Problems
+from clustertool.model.protected import check_protected
 from clustertool.model.sections import ClusterFile
 from clustertool.model.selection import EVERY_NODE
 from clustertool.model.shape import read_shape
@@ -31,6 +34,7 @@ from clustertool.model.slurm import check_accounts, resolve_partitions, resolve_
 from clustertool.model.source import Source
 from clustertool.model.storage import check_storage
 from clustertool.model.users import resolve_users
+from clustertool.model.virtual_logins import login_group, spell_out
 from clustertool.model.wiring import check_wiring
 
 _CHECKS = (
@@ -39,6 +43,9 @@ _CHECKS = (
     check_images,
     check_disks,
     check_storage,
+    check_protected,
+    check_notify,
+    check_directory,
     check_environment,
     check_policy,
     check_jails,
@@ -87,10 +94,11 @@ def _read(path: Path) -> Source:
 
 
 def _resolve(path: Path, source: Source) -> Loaded:
-    file = read_shape(source)
+    file = spell_out(read_shape(source))
     builder = NodeBuilder(source, file)
     builder.build()
-    groups = group_nodes(builder.nodes.values(), (group for group in file.groups if group != EVERY_NODE))
+    declared = (*file.groups, *map(login_group, file.protected))
+    groups = group_nodes(builder.nodes.values(), (group for group in declared if group != EVERY_NODE))
     check_accounts(source, file.slurm)
     slurm = {
         "partitions": resolve_partitions(source, file.slurm, builder.nodes, groups),
@@ -120,6 +128,10 @@ def _resolve(path: Path, source: Source) -> Loaded:
         slurm=file.slurm.model_copy(update=slurm),
         environment=file.environment,
         storage=file.storage,
+        protected=file.protected,
+        audit=file.audit,
+        notify=file.notify,
+        ldap=file.directory,
         images=file.images,
         jails=file.jails,
         logins=file.logins,

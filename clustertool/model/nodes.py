@@ -119,6 +119,8 @@ class NodeBuilder:
                 address=columns[main][index] if main else "",
                 mac=self.macs.mac(name),
                 entry=key,
+                virtual_login=entry.virtual_login,
+                host=entry.host,
                 serves=self._served.get(name, ()),
                 **values,
             )

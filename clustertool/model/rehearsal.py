@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from clustertool.model import ranges
 from clustertool.model.cluster import Cluster, Node, group_nodes
+from clustertool.model.directory import directory_stand_in
 from clustertool.model.lab_machines import MOST_CPUS, MOST_MEMORY, as_machine
+from clustertool.model.notify import notify_stand_in
 from clustertool.model.sections.slurm import Slurm
 from clustertool.model.sections.storage import FileSystem
 
@@ -24,6 +26,7 @@ _HARDWARE = {
     "gpus": "GPUs",
     "bmc": "BMCs",
     "interfaces": "interfaces",
+    "host": "libvirt",
 }
 _MACHINE_HARDWARE = {
     "arch": "architecture (x86_64 is used)",
@@ -31,6 +34,7 @@ _MACHINE_HARDWARE = {
     "gpus": "GPUs",
     "image": "pinned images (the lab builds its own)",
     "interfaces": "interfaces (the machines' own are used)",
+    "host": "libvirt",
 }
 
 
@@ -49,6 +53,9 @@ def rehearse(cluster: Cluster) -> Cluster:
         packages=cluster.packages.model_copy(update={"proxy": None, "repositories": {}, "pins": {}}),
         slurm=_trim_slurm(cluster.slurm, nodes, _lab_slurm_version(cluster)),
         storage={point: _served_within(cluster, each) for point, each in cluster.storage.items()},
+        notify=notify_stand_in(cluster.notify),
+        ldap=directory_stand_in(cluster),
+        has_stand_ins=True,
         deploy=cluster.deploy.model_copy(update={"user": None}),
         unrehearsed=tuple(dict.fromkeys(notes)),
     )
@@ -71,7 +78,7 @@ def _groups_with_effect(cluster: Cluster) -> set[str]:
 
 def _kind(node: Node, groups: set[str] | None = None) -> Hashable:
     counted = frozenset(node.groups) if groups is None else frozenset(groups.intersection(node.groups))
-    return counted, frozenset(node.addresses), LAB_OS.get(node.os, node.os)
+    return counted, node.virtual_login, frozenset(node.addresses), LAB_OS.get(node.os, node.os)
 
 
 def _first_of_each(nodes: Iterable[tuple[Hashable, Node]], limit: int) -> list[Node]:
@@ -112,6 +119,7 @@ def _stand_in(node: Node) -> Node:
         memory=None,
         gpus=(),
         bmc=None,
+        host=None,
         boot="other",
         boot_network=None,
         is_container=True,
@@ -202,6 +210,14 @@ def _outside_notes(cluster: Cluster) -> Iterable[str]:
         "the deploy user (root is used)": [cluster.deploy.user],
         "outbound NAT beyond the lab (its rules are loaded)": [rule.to for rule in cluster.nat.outbound],
     }
+    if cluster.ldap and not cluster.has_stand_ins:
+        label = (
+            f"the directory, with its TLS, password and raw settings (a slapd on {cluster.keeper} stands in)"
+        )
+        left_out[label] = cluster.ldap.servers
+    if (notify := cluster.notify) and not cluster.has_stand_ins:
+        ways = ["mail" * bool(notify.mail), "the webhook" * bool(notify.webhook or notify.webhook_secret)]
+        left_out["sending notices (they go to /var/log/clustertool-notices)"] = ways
     for label, items in left_out.items():
         if listed := ", ".join(filter(None, items)):
             yield f"{label}: {listed}"

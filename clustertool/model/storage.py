@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from clustertool.model.cluster import Cluster, Node
 from clustertool.model.sections import ClusterFile
 from clustertool.model.sections.storage import FileSystem
 from clustertool.model.selection import EVERY_NODE
-from clustertool.model.source import Source
+from clustertool.model.source import KeyPath, Source
 
 NFS_TYPES = ("nfs", "nfs4")
 # A mount there would hide the system from itself, and an export would give it away.
@@ -18,10 +19,15 @@ _OURS = ("/srv/clustertool/", "/var/lib/clustertool/")  # what nodes boot, and t
 _SET_BY_KEYS = {"ro": "read_only: true", "rw": "read_only: false"}
 
 
+def overlap(one: str, other: str) -> bool:
+    return PurePosixPath(one).is_relative_to(other) or PurePosixPath(other).is_relative_to(one)
+
+
 def check_storage(source: Source, file: ClusterFile, cluster: Cluster, samples: list[Node]) -> None:
     variables: dict[str, str] = {}
+    protected = {each.mount: ("protected", name) for name, each in cluster.protected.items()}
     for point, each in cluster.storage.items():
-        path = ("storage", point)
+        path = protected.get(point, ("storage", point))
         if path in source.damaged:
             continue
         for key, message, hint in _faults(point, each):
@@ -30,7 +36,7 @@ def check_storage(source: Source, file: ClusterFile, cluster: Cluster, samples: 
             message = f"{variables[each.variable]} sets {each.variable} already"
             source.error((*path, "variable"), message, "give each file system a variable of its own")
         if not source.has_lost_nodes():
-            _check_nodes(source, cluster, point, each)
+            _check_nodes(source, cluster, path, point, each)
 
 
 def _faults(point: str, each: FileSystem) -> Iterator[tuple[tuple[str, ...], str, str]]:
@@ -54,8 +60,7 @@ def _is_system(folder: str) -> bool:
     return folder.split("/")[1] in _SYSTEM or folder in _SYSTEM_PARENTS or f"{folder}/".startswith(_OURS)
 
 
-def _check_nodes(source: Source, cluster: Cluster, point: str, each: FileSystem) -> None:
-    path = ("storage", point)
+def _check_nodes(source: Source, cluster: Cluster, path: KeyPath, point: str, each: FileSystem) -> None:
     known = dict.fromkeys((*cluster.groups, EVERY_NODE))
     for key, groups in (("groups", each.groups), ("writers", each.writers)):
         for group in groups:

@@ -9,12 +9,15 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 from clustertool.model import values as v
 from clustertool.model.problems import BadValueError, quoted
 from clustertool.model.sections.base import NamedFile, Section, as_list, empty
+from clustertool.model.sections.directory import Directory
 from clustertool.model.sections.disk import DiskKey
 from clustertool.model.sections.environment import Environment
 from clustertool.model.sections.images import Image
 from clustertool.model.sections.jails import Jail
 from clustertool.model.sections.lab import Lab
 from clustertool.model.sections.logins import Logins
+from clustertool.model.sections.notify import Notify
+from clustertool.model.sections.protected import Audit, HostKey, Protected
 from clustertool.model.sections.slurm import Slurm
 from clustertool.model.sections.storage import FileSystem
 
@@ -118,6 +121,8 @@ class NodeEntry(NodeDefaults):
     addresses: dict[v.NetworkName, v.Address] = Field(default_factory=dict)
     mac: v.Mac | None = None
     macs: v.Line | None = None
+    virtual_login: v.GroupName | None = None
+    host: HostKey | None = None
 
 
 class User(Section):
@@ -220,6 +225,10 @@ class ClusterFile(Section):
     slurm: Slurm = empty(Slurm)
     environment: Environment = empty(Environment)
     storage: dict[v.AbsolutePath, FileSystem] = {}
+    protected: dict[v.GroupName, Protected] = {}
+    audit: Audit = empty(Audit)
+    notify: Notify | None = None
+    directory: Directory | None = None
     images: dict[v.Name, Image] = {}
     jails: dict[v.Name, Jail] = {}
     logins: Logins = empty(Logins)

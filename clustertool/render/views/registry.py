@@ -5,6 +5,8 @@ from __future__ import annotations
 from clustertool.model.cluster import Cluster
 from clustertool.render.views import shell
 from clustertool.render.views.booting import BootView
+from clustertool.render.views.directory import DirectoryView
+from clustertool.render.views.guests import GuestsView
 from clustertool.render.views.jails import JailsView
 from clustertool.render.views.kickstart import KickstartView
 from clustertool.render.views.links import links
@@ -12,8 +14,10 @@ from clustertool.render.views.logins import LoginsView
 from clustertool.render.views.modules import ModulesView
 from clustertool.render.views.netboot import NetbootView
 from clustertool.render.views.network import NetworkView
+from clustertool.render.views.notify import NotifyView
 from clustertool.render.views.people import PeopleView
 from clustertool.render.views.policy import PolicyView
+from clustertool.render.views.protected import ProtectedView
 from clustertool.render.views.slurm import Sizes, SlurmView
 from clustertool.render.views.software import SoftwareView
 from clustertool.render.views.ssh import SshView
@@ -29,6 +33,10 @@ def views(cluster: Cluster, sizes: Sizes) -> dict[str, object]:
         "netboot": NetbootView(cluster),
         "kickstart": KickstartView(cluster),
         "storage": StorageView(cluster),
+        "protected": ProtectedView(cluster),
+        "guests": GuestsView(cluster),
+        "notify": NotifyView(cluster),
+        "directory": DirectoryView(cluster),
         "startup": StartupView(cluster),
         "modules": ModulesView(cluster),
         "policy": PolicyView(cluster),

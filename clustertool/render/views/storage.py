@@ -9,6 +9,7 @@ from ipaddress import IPv4Network, collapse_addresses
 from typing import NamedTuple
 
 from clustertool.model.cluster import Cluster, Mounter, Node
+from clustertool.model.protected import job_nodes
 from clustertool.model.sections.storage import FileSystem
 from clustertool.model.selection import EVERY_NODE
 from clustertool.model.storage import NFS_TYPES
@@ -104,13 +105,14 @@ class StorageView:
         cluster = self._cluster
         server = cluster.nodes[name]
         machines = [node for node in cluster.nodes.values() if not node.is_container and node is not server]
+        by_prolog = {each.mount: job_nodes(cluster, key) for key, each in cluster.protected.items()}
         exports = []
         for point, each in sorted(cluster.storage.items()):
             if each.server != name:
                 continue
             clients: dict[str, list[str]] = {}
             for node in machines:
-                if access := _access(each, node.groups):
+                if access := WRITES if node.name in by_prolog.get(point, ()) else _access(each, node.groups):
                     network = self._network(server, node.addresses)
                     addresses = [node.addresses[network]] if network else node.addresses.values()
                     clients.setdefault(access, []).extend(addresses)

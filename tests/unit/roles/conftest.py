@@ -21,8 +21,9 @@ nodes:
 def cluster_with(tmp_path):
     """`cluster_with("n[1-2]", {"memory": 1000}, slurm=...)` adds a compute entry and sections."""
 
-    def make(names="n[1-2]", entry=None, **sections):
+    def make(names="n[1-2]", entry=None, more_nodes=(), **sections):
         file = yaml.safe_load(SKELETON) | sections
+        file["nodes"].update(more_nodes)
         file["nodes"][names] = {
             "groups": ["compute"],
             "addresses": {"compute": "10.10.17.1"},

@@ -13,6 +13,7 @@ INTERFACES = {
     "bond0": {"type": "bond", "members": ["eno1", "eno2"]},
     "bond0.7": {"type": "vlan", "parent": "bond0", "vlan": 7, "network": "compute", "mtu": 9000},
 }
+PROTECTED = {"mount": "/itar", "server": "boot", "group": "builders", "partitions": "all", "accounts": "itar"}
 
 
 def files_of(cluster, *names):
@@ -47,11 +48,18 @@ def everything(cluster_with, tmp_path, system):
             "install": {"all": ["tmux"]},
         },
         slurm={"prolog": ["step.sh"], "version": "24.11", "qos": {"high": {}}, "reservations": {"all": {}}}
+        | {"partitions": {"all": {}}, "accounts": {"itar": {}}}
         | dict.fromkeys(["scheduling", "policy", "idev", "ibrun", "pbs_commands"], True),
         environment={"variables": {"A": "b"}, "aliases": {"a": "b"}, "scripts": ["step.sh"], "modules": {}},
         storage={"/home": {"server": "boot"}, "/opt/apps": {"server": "boot", "writers": ["eslogin"]}},
         user_groups={"builders": {"gid": 3001}},
         jails={"open": {"group": "builders"}},
+        protected={"itar": PROTECTED},
+        notify={"webhook_secret": "chat"},
+        directory={"servers": "ldaps://192.0.2.1", "base": "dc=example", "bind_dn": "cn=reader"},
+        more_nodes={
+            "vlogin1": {"virtual_login": "itar", "host": "boot", "addresses": {"compute": "10.10.16.9"}}
+        },
         logins={"brokers": {"main": {}}},
     )
 
@@ -59,10 +67,11 @@ def everything(cluster_with, tmp_path, system):
 @pytest.mark.parametrize("system", ["debian13", "debian12", "el9"])
 def test_every_role_renders(cluster_with, tmp_path, system):
     cluster = everything(cluster_with, tmp_path, system)
-    nodes = [cluster.nodes[name] for name in ("boot", "sdb", "login1", "n001")]
+    nodes = [cluster.nodes[name] for name in ("boot", "sdb", "login1", "vlogin1", "n001")]
     renderer = offline_renderer(cluster, nodes)
     rendered = {role.name for node in nodes for role in renderer.bundle(node)}
     unused = {path.parent.name for path in ROLES.glob("*/state.yml")} - rendered
+    unused -= {"directory_stand_in", "notify_stand_in"}  # the lab's
     assert unused == ({"kernel_args"} if system == "el9" else {"firewalld", "job_selinux", "kickstart"})
 
 
