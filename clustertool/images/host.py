@@ -3,7 +3,6 @@
 import fcntl
 import hashlib
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from clustertool.errors import ClustertoolError
+from clustertool.node.mount_points import mount_point_in
 
 Report = Callable[[str], None]
 
@@ -108,10 +108,6 @@ def make_shared_folder(path: Path) -> Path:
 
 
 def remove_tree(folder: Path) -> None:
-    """Refuses if anything is mounted there. Comparing devices would miss a bind mount."""
-    real = os.fsencode(folder.resolve())
-    for line in Path("/proc/self/mountinfo").read_bytes().splitlines():
-        point = re.sub(rb"\\([0-7]{3})", lambda match: bytes([int(match[1], 8)]), line.split()[4])
-        if (point + b"/").startswith(real + b"/"):
-            raise ClustertoolError(f"{folder} is not deleted: {os.fsdecode(point)} is mounted", "unmount it")
+    if point := mount_point_in(folder):
+        raise ClustertoolError(f"{folder} is not deleted: {point} is mounted", "unmount it")
     run("rm", "--recursive", "--force", "--one-file-system", "--", folder)
