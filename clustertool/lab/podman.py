@@ -2,6 +2,8 @@
 
 import json
 import resource
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +13,7 @@ LAB_LABEL = "clustertool.lab"
 MOST_FILES = 524288
 MOST_PROCESSES = 16384
 CGROUPS = Path("/sys/fs/cgroup")
+_MONITOR_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,16 @@ def remove_cgroups(lab_id: str) -> None:
     name = _cgroup(lab_id).lstrip("/")
     if host_runs_systemd():
         run("systemctl", "stop", name)
+    # Podman's monitor outlives its container by a moment, and keeps its cgroup busy.
+    deadline = time.monotonic() + _MONITOR_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            return _remove_cgroup_trees(name)
+        time.sleep(0.1)
+    return _remove_cgroup_trees(name)
+
+
+def _remove_cgroup_trees(name: str) -> None:
     for top in [*CGROUPS.glob(name), *CGROUPS.glob(f"*/{name}")]:
         for folder in sorted(top.glob("**/"), reverse=True):
             folder.rmdir()
