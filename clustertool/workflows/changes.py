@@ -35,6 +35,8 @@ def fleet_of(cluster: Cluster) -> Fleet:
 @contextmanager
 def _session(cluster: Cluster, request: Request, inputs: Inputs) -> Iterator[Session]:
     names = {cluster.keeper, *(node.name for node in select_nodes(cluster, request.nodes))}
+    # Selected or not, the sdb has a say in what is shared, unless it turns out to be pending.
+    names.update(node.name for node in cluster.groups["sdb"] if node.boot != "other")
     if boots_nodes := bool(cluster.booted):
         trust_from_vault(cluster)
     with fleet_of(cluster) as fleet:
