@@ -15,6 +15,7 @@ from clustertool.secrets.vault import FILE_NAME as VAULT
 _SEEN = "last-deploy"
 # These may hold secrets, so the history has only their digests.
 _VARIABLES = ("group_vars/", "host_vars/")
+_LARGE_BYTES = 4 << 20
 
 
 def _stamp(deploy: Deploy) -> str:
@@ -45,6 +46,8 @@ class Clone:
     def blobs(self) -> dict[str, str]:
         home = self._cluster.home
         paths = [path for folder in _VARIABLES for path in files_below(home / folder)]
+        # A deploy rebuilds an image whose recipe differs. Installers would be read at every plan.
+        paths += [path for path in files_below(home / "images") if path.stat().st_size < _LARGE_BYTES]
         paths += [home / VAULT] if self._cluster.target != "lab" and (home / VAULT).exists() else []
         return {
             **self._inputs.blobs,

@@ -24,6 +24,7 @@ Scope = dict[str, Any]
 # `name` is unique, so whatever reads it is rendered for each node.
 EACH_NODE = "name"
 _SHARED_BY_ENTRY = ("vars", "interfaces", "bmc", "disk", "gpus")
+_COMPARABLE = (*Node.__slots__, "mounter")
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ class Compiler:
         while pending:
             match part := pending.pop():
                 case nodes.Getattr(node=nodes.Name(name="node"), attr=attribute):
-                    attributes.add(attribute if attribute in Node.__slots__ else EACH_NODE)
+                    attributes.add(attribute if attribute in _COMPARABLE else EACH_NODE)
                 case nodes.Name(name=name):
                     variables.add(name)
                 case _:

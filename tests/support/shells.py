@@ -4,8 +4,7 @@ import json
 import secrets
 import shlex
 import subprocess
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import yaml
 
@@ -115,16 +114,7 @@ def running_machine(folder):
         yield machine
     finally:
         remove(machine.name)
-        _remove_cgroups_once_empty(owner)
-
-
-def _remove_cgroups_once_empty(owner):
-    """Podman's monitor outlives its container by a moment."""
-    for _ in range(50):
-        with suppress(OSError):
-            return remove_cgroups(owner)
-        time.sleep(0.2)
-    return remove_cgroups(owner)
+        remove_cgroups(owner)
 
 
 def variables(text):

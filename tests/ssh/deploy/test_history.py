@@ -147,3 +147,10 @@ def test_ansible_variables_count_towards_being_behind(clones):
     first.write("group_vars/all.yml", "word: new")
     first.deploy()
     assert "group_vars/all.yml" in second.deploy(status=1).stderr
+
+
+def test_a_clone_that_lacks_a_recipe_is_behind(clones):
+    ahead, behind = clones
+    ahead.write("images/compute/setup.sh", "true\n")
+    ahead.deploy()
+    assert "images/compute/setup.sh" in behind.deploy(status=1).stderr

@@ -6,6 +6,8 @@ from ipaddress import IPv4Network
 
 import pytest
 
+from clustertool.deploy.records import Records
+from clustertool.deploy.rendering import renderer_without_secrets
 from clustertool.render.views.storage import StorageView
 from clustertool.resources import ROLES
 
@@ -121,3 +123,10 @@ def test_read_only_is_set_and_lifted_for_that_mount_alone(run_mounts):
 def test_what_else_is_mounted_there_is_not_made_read_only(run_mounts):
     done = run_mounts("nfs f:/a ro", "mount -t tmpfs disk data; mounts mount; touch data/job")
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_alike_nodes_share_one_rendering_of_their_mounts_and_users(site):
+    cluster = site.load("storage: {/home: {server: head}}")
+    renderer = renderer_without_secrets(cluster, Records(), cluster.nodes.values())
+    shared = set(renderer.bundle(cluster.nodes["n01"])) & set(renderer.bundle(cluster.nodes["n02"]))
+    assert {"mounts", "users"} <= {role.name for role in shared}
