@@ -171,6 +171,18 @@ def test_a_job_is_told_what_it_lacks(site):
     assert job(site, "-p mixed -A secret --exclusive") == EVERYTHING
 
 
+@pytest.mark.slow
+def test_each_task_of_an_array_gets_it(site):
+    flags = f"{AUTHORISED} --wait --array=1-2 -o task-%a"
+    as_user(site, "member", f"sbatch {flags} --wrap {shlex.quote(LOOK)}")
+    assert as_user(site, "member", "cat task-1 task-2").stdout == 2 * EVERYTHING
+
+
+@pytest.mark.slow
+def test_verify_passes(site):
+    site.clustertool("verify")
+
+
 def test_a_busy_mount_drains_the_node(site):
     with resumed_afterwards(site, "systemctl stop holder"):
         as_user(site, "member", f"sbatch {AUTHORISED} -o /dev/null --wrap 'sleep 600'")

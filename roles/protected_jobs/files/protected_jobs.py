@@ -78,7 +78,9 @@ def jobs_here(job_id: str) -> dict[str, Job]:
     listed = run(
         "squeue", "--all", "--noheader", f"--jobs={','.join(ids)}", f"--Format={fields}", attempts=ATTEMPTS
     )
-    jobs = {job.id: job for job in (Job(*line.strip().split("|", 4)) for line in listed.splitlines())}
+    found = (Job(*line.strip().split("|", 4)) for line in listed.splitlines())
+    # One task of an array has the array's own ID, for which squeue lists them all.
+    jobs = {job.id: job for job in found if job.id in ids}
     if job_id not in jobs:
         raise StepError(f"Slurm does not know job {job_id}")
     return jobs
