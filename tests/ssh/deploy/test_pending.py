@@ -65,6 +65,12 @@ def test_a_node_is_pending_only_until_a_deploy_has_reached_it(site, off):
     assert "Pending: n003" in shown
 
 
+def test_the_head_node_can_be_deployed_alone(site, off):
+    off("n002", "n003")
+    deploy(site, "n001")
+    assert site.read_all("/etc/site/app.conf")[0].endswith(" /new")
+
+
 @pytest.mark.parametrize("is_ours", [False, True])
 def test_a_node_that_was_only_switched_off_keeps_its_keys_and_state(site, off, is_ours):
     site.path("n002", "/etc/site/existing").write_text("in-use\n")
