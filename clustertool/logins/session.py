@@ -97,7 +97,8 @@ def _knock(access: Access) -> socket.socket:
         connection.connect(access.address)
         if not is_local:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection.settimeout(READY_SECONDS)
+        # Another program may have had the port first, and will never answer.
+        connection.settimeout(READY_SECONDS if is_local else 3)
         connection.sendall(access.keys["token"].encode())
         if connection.recv(len(WELCOME)) != WELCOME:
             raise ConnectionResetError

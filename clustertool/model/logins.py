@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import PurePosixPath
 
 from clustertool.model.cluster import ADMIN_GROUP, Cluster, Node
+from clustertool.model.kubernetes import check_hosts, checked_hosts
 from clustertool.model.sections import ClusterFile
 from clustertool.model.sections.logins import DEFAULT, Broker, InstanceClass, Logins, Resources, Volume
 from clustertool.model.source import KeyPath, Source
@@ -16,6 +17,8 @@ _SECRETS = (
     *("/etc/munge/munge.key", "/etc/shadow", "/etc/ssh/ssh_host_ed25519_key", "/proc", "/root"),
     *("/run/clustertool-logins", "/var/run/clustertool-logins"),
     *("/var/lib/clustertool", "/var/lib/containers"),
+    *("/etc/clustertool/kubernetes", "/etc/kubernetes", "/run/containerd"),
+    *("/var/lib/containerd", "/var/lib/kubelet"),
 )
 _OWN_PATHS = ("/dev", "/proc", "/sys", "/etc/passwd", "/etc/group", "/run/clustertool-instance")
 # Another value for any of these would let users act on the broker, or keep it from working.
@@ -60,15 +63,17 @@ def check_logins(source: Source, file: ClusterFile, cluster: Cluster, samples: l
         _check_resources(source, ("logins", "resources", name), resources)
     for name, each in logins.classes.items():
         _check_class(source, cluster, ("logins", "classes", name), each)
+    check_hosts(source, cluster)
     ports: dict[tuple[str, int], str] = {}
     for name, broker in logins.brokers.items():
         path: KeyPath = ("logins", "brokers", name)
         _check_named(source, logins, (*path, "class"), "class", "classes", broker.class_)
-        _check_audience(source, file, (*path, "audience"), broker)
+        _check_audience(source, cluster, (*path, "audience"), broker)
         for setting in broker.settings:
             if setting.lower() in _FIXED_SETTINGS:
                 source.error((*path, "settings", setting), f"a broker's {setting} can't be changed here")
-        if node := _checked_node(source, cluster, path, broker):
+        checked = _checked_node(source, cluster, path, broker)
+        for node in checked_hosts(source, cluster, path, broker, checked) if checked else ():
             _check_storage(source, cluster, node, broker)
             taker = _TAKEN_PORTS.get(broker.port) or ports.get((node.name, broker.port))
             if taker and not source.is_dropped(*path, "port"):
@@ -126,15 +131,15 @@ def _check_class(source: Source, cluster: Cluster, path: KeyPath, each: Instance
         source.error((*path, "timeouts", "warning"), message)
 
 
-def _check_audience(source: Source, file: ClusterFile, path: KeyPath, broker: Broker) -> None:
+def _check_audience(source: Source, cluster: Cluster, path: KeyPath, broker: Broker) -> None:
     if not broker.audience:
         return
     if not (broker.audience.users or broker.audience.groups or path in source.damaged):
         source.error(path, "this audience has nobody in it", "leave `audience` out to admit every user")
-    groups = {*file.user_groups, *file.users, ADMIN_GROUP, *SYSTEM_GROUPS}
-    for kind, known in (("users", set(file.users)), ("groups", groups)):
+    groups = {*cluster.user_groups, *cluster.users, ADMIN_GROUP, *SYSTEM_GROUPS}
+    for kind, known in (("users", set(cluster.users)), ("groups", groups)):
         for name in getattr(broker.audience, kind):
-            if name not in known:
+            if name not in known and not cluster.ldap:
                 hint = "declare it, unless the node has it from a directory service"
                 place = source.document.place(*path, kind)
                 source.problems.warn(place, f"there is no {kind[:-1]} {name}", hint)

@@ -18,12 +18,13 @@ from clustertool.images.host import Report, cache_folder, locked, run
 from clustertool.images.store import PIECE
 from clustertool.logins.podman import PODMAN, REPOSITORY
 from clustertool.model.cluster import Cluster, Node
-from clustertool.model.logins import brokers_on, class_of
+from clustertool.model.logins import class_of
 from clustertool.model.sections.logins import InstanceImage
 from clustertool.render.state import Bundle
 from clustertool.render.views.logins import LoginsView
 from clustertool.render.views.people import PeopleView
 from clustertool.resources import IMAGES, ROLES
+from clustertool.workflows import kubernetes_images
 from clustertool.workflows.logins import run_on
 
 # Of the built-in roles, those that make up what a user works with.
@@ -80,41 +81,49 @@ class LoginImages:
     def __init__(self, cluster: Cluster, fleet: Fleet) -> None:
         self._cluster = cluster
         self._fleet = fleet
-        self._outdated: dict[tuple[str, str], Blueprint] = {}  # by image and node
+        self._outdated: dict[tuple[str, str, str], Blueprint] = {}  # by image, node and back end
 
     def review(self, plan: Plan) -> None:
         cluster, self._outdated = self._cluster, {}
-        nodes = () if plan.request.roles else LoginsView(cluster).nodes.intersection(plan.observations)
+        view = LoginsView(cluster)
+        nodes = () if plan.request.roles else view.nodes.intersection(plan.observations)
         try:
             for node in sorted(nodes):
-                present = self._present(node)
-                for name in sorted({class_of(cluster, b).image for b in brokers_on(cluster, node).values()}):
+                brokers = [cluster.logins.brokers[name] for name in view.brokers(node)]
+                for name, backend in sorted({(class_of(cluster, b).image, b.backend) for b in brokers}):
                     blueprint = instance_blueprint(cluster, name, cluster.nodes[node], plan.bundles)
-                    if present.get(_tag(name)) != blueprint.id:
-                        self._outdated[name, node] = blueprint
+                    if not self._has(node, backend, name, blueprint.id):
+                        self._outdated[name, node, backend] = blueprint
         except ClustertoolError as error:
             plan.refusals.append(error)
-        plan.instance_images = [f"{name} to {node}" for name, node in self._outdated]
+        plan.instance_images = [f"{name} to {node}" for name, node, _ in self._outdated]
 
     def send(self, report: Report) -> None:
-        for (name, node), blueprint in self._outdated.items():
+        for (name, node, backend), blueprint in self._outdated.items():
             report(f"Building the instance image {name}")
             with built(blueprint, report) as archive, archive.open("rb") as file:
                 report(f"Sending {archive.stat().st_size >> 20} MiB to {node}")
                 run_on(self._fleet, node, f"mkdir -p -m 700 {Path(_INCOMING).parent} && : >{_INCOMING}")
                 while piece := file.read(PIECE):
                     run_on(self._fleet, node, f"cat >>{_INCOMING}", piece)
-            label = shlex.quote(f"LABEL {_LABEL}={blueprint.id}")
-            script = (
-                f"trap 'rm -f {_INCOMING}' EXIT; {_PODMAN} import --quiet --change {label} {_INCOMING} "
-                f"{_tag(name)} && {_PODMAN} image prune --force --filter label={_LABEL}"
-            )
-            run_on(self._fleet, node, script)
+            add = _import_command if backend == "podman" else kubernetes_images.import_command
+            run_on(self._fleet, node, f"trap 'rm -f {_INCOMING}' EXIT; {add(name, blueprint.id, _INCOMING)}")
+
+    def _has(self, node: str, backend: str, name: str, identity: str) -> bool:
+        if backend == "podman":
+            return self._present(node).get(_tag(name)) == identity
+        return kubernetes_images.has_image(self._fleet, node, name, identity)
 
     def _present(self, node: str) -> dict[str, str]:
         listing = f"{_PODMAN} images --format=json --filter=label={_LABEL}"
         images = json.loads(run_on(self._fleet, node, f"! command -v podman >/dev/null || {listing}") or "[]")
         return {name: image["Labels"][_LABEL] for image in images for name in image.get("Names") or ()}
+
+
+def _import_command(name: str, identity: str, tree: str) -> str:
+    label = shlex.quote(f"LABEL {_LABEL}={identity}")
+    prune = f"{_PODMAN} image prune --force --filter label={_LABEL}"
+    return f"{_PODMAN} import --quiet --change {label} {tree} {_tag(name)} && {prune}"
 
 
 def _tag(name: str) -> str:

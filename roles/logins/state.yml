@@ -1,4 +1,4 @@
-packages: [podman, runc]
+packages: ["{{ ['podman', 'runc'] if logins.units(node.name) else [] }}"]
 files:
   /usr/local/lib/clustertool-logins:
     python: [clustertool.logins, clustertool.errors, clustertool.node.commands, clustertool.node.failure]
@@ -10,10 +10,10 @@ files:
   "/etc/clustertool/brokers/{{ item }}.json":
     each: logins.brokers(node.name)
     content: "{{ logins.settings_json(item) }}"
-    restart: clustertool-broker-{{ item }}
+    restart: "{{ logins.units(node.name, item) }}"
     run: /usr/local/libexec/clustertool/retire-broker {{ item }}
   "/etc/systemd/system/clustertool-broker-{{ item }}.service":
-    each: logins.brokers(node.name)
+    each: logins.podman_brokers(node.name)
     template: broker.service.j2
     restart: clustertool-broker-{{ item }}
   # Instances have the folder of munge's socket mounted, and would not see one that a restart made anew.

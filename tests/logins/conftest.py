@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.kubernetes_logins import on_kubernetes
 from tests.support.lab import Lab
 from tests.support.logins import PodmanSite, add_test_brokers
 
@@ -26,7 +27,7 @@ def podman(folder):
             lab.down()
 
 
-BACK_ENDS = {"podman": podman}
+BACK_ENDS = {"podman": podman, "kubernetes": on_kubernetes}
 
 
 @pytest.fixture(scope="session", params=BACK_ENDS)

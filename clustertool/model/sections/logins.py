@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from clustertool.model import values as v
 from clustertool.model.problems import BadValueError, quoted
 from clustertool.model.sections.base import Section, as_list, empty
+from clustertool.model.sections.kubernetes import Kubernetes, Service
 
 DEFAULT = "default"  # the image and the class that need no declaring
 _SECONDS_PER_UNIT = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -123,7 +124,9 @@ class Broker(Section):
     port: v.Count = 2222
     class_: Label = Field(DEFAULT, alias="class")
     audience: Members | None = None
-    backend: Literal["podman"] = "podman"
+    backend: Literal["podman", "kubernetes"] = "podman"
+    replicas: v.Count | None = None
+    service: Service = empty(Service)
     settings: v.Settings = {}
 
 
@@ -135,3 +138,4 @@ class Logins(Section):
     resources: dict[Label, Resources] = {}
     classes: dict[Label, InstanceClass] = {}
     brokers: dict[Label, Broker] = {}
+    kubernetes: Kubernetes = empty(Kubernetes)

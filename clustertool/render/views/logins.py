@@ -8,6 +8,7 @@ from typing import Any
 from clustertool.model.cluster import Cluster
 from clustertool.model.logins import broker_node, brokers_on, class_of, shared_volumes
 from clustertool.model.sections.logins import Broker, Resources, Volume
+from clustertool.render.views.kubernetes import KubernetesView
 
 # What changes too often to be in an image. Slurm's commands need munge's socket, and never its key.
 _FOR_SLURM = ("/etc/slurm", "/run/munge")
@@ -18,13 +19,18 @@ class LoginsView:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         podman = (each for each in cluster.logins.brokers.values() if each.backend == "podman")
-        self.nodes = {broker_node(cluster, broker).name for broker in podman}
+        self._kubernetes = KubernetesView(cluster)
+        self.nodes = {*(broker_node(cluster, broker).name for broker in podman), *self._kubernetes.hosts}
 
     def brokers(self, node: str) -> list[str]:
+        in_pods = self._kubernetes.brokers if node in self._kubernetes.hosts else ()
+        return [*brokers_on(self._cluster, node), *in_pods]
+
+    def podman_brokers(self, node: str) -> list[str]:
         return list(brokers_on(self._cluster, node))
 
-    def units(self, node: str) -> list[str]:
-        return [f"clustertool-broker-{name}" for name in self.brokers(node)]
+    def units(self, node: str, only: str | None = None) -> list[str]:
+        return [f"clustertool-broker-{name}" for name in self.podman_brokers(node) if only in (None, name)]
 
     def settings_json(self, name: str) -> str:
         return json.dumps(self.settings(name), indent=1) + "\n"
@@ -55,6 +61,7 @@ class LoginsView:
             "request": limit | resources.request.model_dump(exclude_none=True),
             "timeouts": made_of.timeouts.model_dump(),
             "tolerations": [each.model_dump(exclude_none=True) for each in made_of.tolerations],
+            **(self._kubernetes.settings(name) if name in self._kubernetes.brokers else {}),
         }
 
     def _volumes(self, broker: Broker) -> list[Volume]:
