@@ -18,7 +18,7 @@ from clustertool.images.host import Report, cache_folder, locked, run
 from clustertool.images.store import PIECE
 from clustertool.logins.podman import PODMAN, REPOSITORY
 from clustertool.model.cluster import Cluster, Node
-from clustertool.model.logins import class_of
+from clustertool.model.logins import broker_node, class_of
 from clustertool.model.sections.logins import InstanceImage
 from clustertool.render.state import Bundle
 from clustertool.render.views.logins import LoginsView
@@ -90,8 +90,10 @@ class LoginImages:
         try:
             for node in sorted(nodes):
                 brokers = [cluster.logins.brokers[name] for name in view.brokers(node)]
-                for name, backend in sorted({(class_of(cluster, b).image, b.backend) for b in brokers}):
-                    blueprint = instance_blueprint(cluster, name, cluster.nodes[node], plan.bundles)
+                # An instance is the same on any Kubernetes host: it takes after its broker's node.
+                models = {(class_of(cluster, b).image, b.backend): broker_node(cluster, b) for b in brokers}
+                for (name, backend), model in sorted(models.items()):
+                    blueprint = instance_blueprint(cluster, name, model, plan.bundles)
                     if not self._has(node, backend, name, blueprint.id):
                         self._outdated[name, node, backend] = blueprint
         except ClustertoolError as error:
@@ -99,15 +101,23 @@ class LoginImages:
         plan.instance_images = [f"{name} to {node}" for name, node, _ in self._outdated]
 
     def send(self, report: Report) -> None:
-        for (name, node, backend), blueprint in self._outdated.items():
-            report(f"Building the instance image {name}")
-            with built(blueprint, report) as archive, archive.open("rb") as file:
-                report(f"Sending {archive.stat().st_size >> 20} MiB to {node}")
-                run_on(self._fleet, node, f"mkdir -p -m 700 {Path(_INCOMING).parent} && : >{_INCOMING}")
-                while piece := file.read(PIECE):
-                    run_on(self._fleet, node, f"cat >>{_INCOMING}", piece)
-            add = _import_command if backend == "podman" else kubernetes_images.import_command
-            run_on(self._fleet, node, f"trap 'rm -f {_INCOMING}' EXIT; {add(name, blueprint.id, _INCOMING)}")
+        """Nodes that need the same image share one build."""
+        for identity, blueprint in {each.id: each for each in self._outdated.values()}.items():
+            wanted = [key for key, each in self._outdated.items() if each.id == identity]
+            report(f"Building the instance image {wanted[0][0]}")
+            with built(blueprint, report) as archive:
+                for name, node, backend in wanted:
+                    report(f"Sending {archive.stat().st_size >> 20} MiB to {node}")
+                    add = _import_command if backend == "podman" else kubernetes_images.import_command
+                    self._upload(archive, node)
+                    script = f"trap 'rm -f {_INCOMING}' EXIT; {add(name, identity, _INCOMING)}"
+                    run_on(self._fleet, node, script)
+
+    def _upload(self, archive: Path, node: str) -> None:
+        run_on(self._fleet, node, f"mkdir -p -m 700 {Path(_INCOMING).parent} && : >{_INCOMING}")
+        with archive.open("rb") as file:
+            while piece := file.read(PIECE):
+                run_on(self._fleet, node, f"cat >>{_INCOMING}", piece)
 
     def _has(self, node: str, backend: str, name: str, identity: str) -> bool:
         if backend == "podman":
