@@ -62,7 +62,10 @@
 - {stage: rest, role: jail_usage, groups: [compute], when: jails.ask_about_jobs}
 - {stage: rest, role: jails, groups: [all], when: node.name in jails.nodes}
 - {stage: rest, role: logins, groups: [eslogin], when: node.name in logins.nodes}
+- {stage: rest, role: kubernetes_host, groups: [eslogin], when: node.name in kubernetes.hosts}
 - {stage: rest, role: boot_services, groups: [boot], when: "booting.applies('boot_services', node.name, node.groups)"}
 - {stage: rest, role: kernel_args, groups: [all], when: "node.boot == 'disk' and node.kernel_args and node.os != 'el9'"}
 - {stage: rest, role: kickstart, groups: [boot], when: "kickstart.applies('kickstart', node.name, node.groups)"}
 - {stage: rest, role: guests, groups: [all], when: guests.on(node.name)}
+
+- {stage: kubernetes, role: kubernetes_objects, groups: [eslogin], when: kubernetes.deployed_from(node.name)}

@@ -9,6 +9,7 @@ from dataclasses import replace
 from clustertool.model import ranges
 from clustertool.model.cluster import Cluster, Node, group_nodes
 from clustertool.model.directory import directory_stand_in
+from clustertool.model.kubernetes import kubernetes_brokers, on_podman
 from clustertool.model.lab_machines import MOST_CPUS, MOST_MEMORY, as_machine
 from clustertool.model.notify import notify_stand_in
 from clustertool.model.sections.slurm import Slurm
@@ -56,6 +57,7 @@ def rehearse(cluster: Cluster) -> Cluster:
         notify=notify_stand_in(cluster.notify),
         ldap=directory_stand_in(cluster),
         has_stand_ins=True,
+        logins=cluster.logins if cluster.target == "lab" else on_podman(cluster.logins),
         deploy=cluster.deploy.model_copy(update={"user": None}),
         unrehearsed=tuple(dict.fromkeys(notes)),
     )
@@ -200,6 +202,9 @@ def _outside_notes(cluster: Cluster) -> Iterable[str]:
         "outside file servers (an empty folder stands in)": [
             each.source for each in cluster.storage.values()
         ],
+        "Kubernetes (podman stands in)": kubernetes_brokers(cluster.logins)
+        if cluster.target != "lab"
+        else (),
         "time servers": cluster.time.servers,
         "the package proxy": [cluster.packages.proxy],
         "package repositories": cluster.packages.repositories,

@@ -9,6 +9,7 @@ from clustertool.render.views.directory import DirectoryView
 from clustertool.render.views.guests import GuestsView
 from clustertool.render.views.jails import JailsView
 from clustertool.render.views.kickstart import KickstartView
+from clustertool.render.views.kubernetes import KubernetesView
 from clustertool.render.views.links import links
 from clustertool.render.views.logins import LoginsView
 from clustertool.render.views.modules import ModulesView
@@ -41,6 +42,7 @@ def views(cluster: Cluster, sizes: Sizes) -> dict[str, object]:
         "modules": ModulesView(cluster),
         "policy": PolicyView(cluster),
         "jails": JailsView(cluster),
+        "kubernetes": KubernetesView(cluster),
         "logins": LoginsView(cluster),
         "network": network,
         "people": PeopleView(cluster),

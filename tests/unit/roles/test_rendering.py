@@ -60,7 +60,7 @@ def everything(cluster_with, tmp_path, system):
         more_nodes={
             "vlogin1": {"virtual_login": "itar", "host": "boot", "addresses": {"compute": "10.10.16.9"}}
         },
-        logins={"brokers": {"main": {}}},
+        logins={"brokers": {"main": {}, "pods": {"port": 2223, "backend": "kubernetes"}}},
     )
 
 
