@@ -7,14 +7,14 @@ from contextlib import contextmanager
 
 from clustertool.deploy.packing import offline_call
 from clustertool.lab.image import ensure_image
-from clustertool.lab.podman import common_options, podman, remove
+from clustertool.lab.podman import common_options, podman, remove, remove_cgroups
 from clustertool.lab.recipe import load_recipe
 from clustertool.lab.repository import Repository
 from clustertool.model.load import load_cluster
 from clustertool.node.change import STAGED
 from clustertool.render.renderer import Renderer
 from clustertool.render.state import Known
-from tests.support.shells import Machine, _remove_cgroups_once_empty
+from tests.support.shells import Machine
 
 
 class AnySecret(dict):
@@ -62,4 +62,4 @@ def container_with(folder, packages, *options):
         yield machine
     finally:
         remove(machine.name)
-        _remove_cgroups_once_empty(owner)
+        remove_cgroups(owner)
