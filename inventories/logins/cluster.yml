@@ -11,6 +11,7 @@ nodes:
   boot:   {groups: [boot],    addresses: {login: 10.10.1.2, compute: 10.10.16.2}}
   sdb:    {groups: [sdb],     addresses: {login: 10.10.1.3, compute: 10.10.16.3}}
   login1: {groups: [eslogin], addresses: {login: 10.10.1.11}, mac: 52:54:00:12:34:56}
+  vlogin1: {virtual_login: itar, addresses: {login: 10.10.1.21}}    # on hardware, add a `host`
   nid[00001-00002]:
     groups: [compute]
     addresses: {compute: 10.10.17.1}    # the first node's; the others count up
@@ -43,6 +44,7 @@ slurm:
     normal:      {max_time: 48:00:00}
     development: {max_time: 2:00:00}
     staff:       {}
+    secure:      {}
   qos:
     high: {priority: 10, max_time: 4:00:00, accounts: [physics]}
   reservations:
@@ -107,3 +109,8 @@ logins:
     launch:     {node: login1, port: 2223, class: launch, audience: {groups: [clusteradmin]}}
     monitoring: {node: login1, port: 2224, class: monitoring, audience: {groups: [clusteradmin]}}
     batch:      {node: login1, port: 2225, class: batch, audience: {users: [user2], groups: [itar]}}
+
+protected:                              # `clustertool otp enrol staff1` opens vlogin1 to that user
+  itar: {mount: /protected, server: boot, group: itar, partitions: [secure], accounts: [physics]}
+notify:                                 # the lab sends nothing: see /var/log/clustertool-notices on boot
+  mail: {to: ops@example.org, relay: smtp.example.org}
