@@ -32,6 +32,7 @@ storage:
   /home: {server: head}
   /work: {server: sdb, path: /srv/work, groups: [compute], variable: WORK}
   /data: {server: sdb, groups: [compute], read_only: true}
+  /apps: {server: sdb, groups: [], writers: [compute]}
 users:
   user1: {uid: 2001}
 """
@@ -55,6 +56,9 @@ def test_one_deploy_installs_the_service_node_and_leaves_compute_nodes_pending(o
     assert "Permission denied" in lab.ssh("n1", "cat /work/user1/ran", check=False).stderr
     mount = "mount -o nosharecache,rw 10.10.16.3:/data /mnt && touch /mnt/x"
     assert "Read-only file system" in lab.ssh("n1", mount, check=False).stderr
+
+    lab.ssh("n1", "mkdir /apps/stage && echo x >/apps/stage/file && mv /apps/stage/file /apps/")
+    assert lab.ssh("sdb", "stat -c %U /apps/file").stdout == "root\n"
 
     lab.cut_power("n1")
     silent = lab.clustertool("plan", check=False)
