@@ -107,7 +107,7 @@ class _Tree:
         children, value = self._objects[key]
         return children, value if isinstance(value, bytes) else json.dumps(value).encode()
 
-    def _add(self, children: list[str], value: object) -> str:
+    def _add(self, children: list[str], value: Any) -> str:
         # The last version of marshal that writes equal values alike. It is far quicker than JSON.
         key = digest(marshal.dumps(("".join(children), value), 2))
         self._objects[key] = children, value

@@ -25,7 +25,7 @@ def run(situation: Situation, link: str) -> None:
     identity = situation.insist(situation.fetch_identity)
     _socket.sethostname(identity.name)
     for role, cause in settle(identity).items():
-        say(f"{role} has to wait until the node is up: {cause}")
+        say(f"{role} has to wait until the node is up: {identity.without_secrets(cause)}")
     settings = codec.loads(identity.content_of(SETTINGS))
     if settings["mtu"]:
         commands.require(

@@ -122,7 +122,7 @@ def _apply(identity: Identity) -> None:
             if not applier.commit(canary=False):
                 raise Failure("a check is left for the role's Ansible tasks, which only a deploy can run")
         except (Failure, OSError) as error:
-            raise Failure(f"{role}: {Failure.describe(error)}") from None
+            raise Failure(f"{role}: {identity.without_secrets(Failure.describe(error))}") from None
 
 
 def _behind_the_gate(role: WantedRole) -> WantedRole:

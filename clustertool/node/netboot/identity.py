@@ -48,6 +48,17 @@ class Identity:
                     return self.contents[file["digest"]]
         raise Failure(f"the identity of {self.name} has no {path}")
 
+    def without_secrets(self, text: str) -> str:
+        """A validator may quote a line, and what a boot says is on the console and in `status`."""
+        import re
+
+        files = (file for role in self.roles for file in role["files"] if file["secret"])
+        contents = "\n".join(self.contents[file["digest"]].decode(errors="replace") for file in files)
+        # The node does not know which part of a file is the secret, so any long word may be.
+        for word in sorted(set(re.findall(r"""[^\s=:"']{6,}""", contents)), key=len, reverse=True):
+            text = text.replace(word, "<secret>")
+        return text
+
     def keep(self) -> None:
         with journal.Lock(create=True):
             entries.write_private(PENDING, self.data)

@@ -132,3 +132,10 @@ def test_looking_makes_no_store_and_a_later_or_damaged_one_is_refused(boot):
     boot.path.write_text("not a database, and long enough to be taken for one" * 9)
     with pytest.raises(Failure, match="move it away"):
         boot("keys")
+
+
+def test_what_a_boot_says_of_a_failure_holds_no_secret(boot):
+    role = RoleState("app", files=(file("/etc/app.conf", b'user=app\npassword="hunter2hunter2"\n'),))
+    boot.compare({"n1": (role,)}).publish()
+    said = boot.identity("n1").without_secrets("line 2: bad value hunter2hunter2 for app")
+    assert said == "line 2: bad value <secret> for app"
