@@ -49,6 +49,7 @@
 - {stage: slurmdbd, role: slurmdbd, groups: [sdb], when: node.name == slurm.controller}
 - {stage: slurmctld, role: slurmctld, groups: [sdb], when: node.name == slurm.controller}
 - {stage: slurmctld, role: slurm_accounts, groups: [sdb], when: node.name == slurm.controller}
+- {stage: slurmd, role: boot_complete, groups: [all], when: "node.boot != 'other'"}
 - {stage: slurmd, role: slurmd, groups: [compute], when: slurm.controller}
 
 - {stage: rest, role: slurm_commands, groups: [boot, sdb, eslogin, compute], when: slurm.controller and cluster.slurm.version}

@@ -30,7 +30,3 @@ services:
   clustertool-netboot: enabled
   # Otherwise the role `interfaces` has it.
   "{{ distro.manager }}": {state: enabled, when: node.boot == 'disk' and not node.interfaces}
-checks:
-  the node has completed its boot:
-    command: test -e /run/clustertool/ready
-    fix: /usr/local/libexec/clustertool/boot admit

@@ -126,7 +126,7 @@ def _apply(identity: Identity) -> None:
 
 
 def _behind_the_gate(role: WantedRole) -> WantedRole:
-    if role["name"] == "netboot":
+    if role["name"] == "boot_complete":
         return {**role, "checks": []}  # Its check is whether we are done.
     if role["services"].get(_GATED) == "running":
         return {**role, "services": {**role["services"], _GATED: "enabled"}}
