@@ -1,0 +1,77 @@
+"""Files of records, named YYYYMMDD_KIND: a line of JSON with the format number, then two for each job."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Callable
+
+from clustertool.errors import UsageError
+from clustertool.usage.files import GZIP_ERRORS, open_text, private_file
+from clustertool.usage.records import Job, encode
+
+FORMAT = 1
+LAUNCHES, OVERFLOW, EXPIRED, INCOMPLETE, APRUNDAT = (
+    "launches",
+    "overflow",
+    "expired",
+    "incomplete",
+    "aprundat",
+)
+_NAME = re.compile(rf"([0-9]{{8}})_({LAUNCHES}|{OVERFLOW}|{EXPIRED}|{INCOMPLETE}|{APRUNDAT})(?:\.gz)?")
+
+
+def path_of(folder: Path, day: date, kind: str) -> Path:
+    return folder / f"{day:%Y%m%d}_{kind}"
+
+
+def listing(folder: Path, kind: str) -> dict[date, Path]:
+    """Oldest first. A plain file is newer than a gzipped one of its day."""
+    found: dict[date, Path] = {}
+    for path in sorted(folder.iterdir()):
+        name = _NAME.fullmatch(path.name)
+        if name and name[2] == kind:
+            try:
+                found.setdefault(datetime.strptime(name[1], "%Y%m%d").date(), path)
+            except ValueError:
+                raise UsageError(f"{path}: {name[1]} is no date") from None
+    return found
+
+
+@contextmanager
+def writing(path: Path, **header: Any) -> Iterator[Callable[[Job], object]]:
+    with private_file(path) as file:
+        file.write(encode({"format": FORMAT, **header}) + "\n")
+        yield lambda job: file.write(f"{encode(job[:-1])}\n{job.packed_launches}\n")
+
+
+def has_records(path: Path) -> bool:
+    try:
+        with open_text(path) as file:
+            return file.read(1) == "{"
+    except GZIP_ERRORS as error:
+        raise UsageError(f"{path} can't be unpacked: {error}") from None
+
+
+def read(path: Path) -> tuple[dict[str, Any], list[Job]]:
+    try:
+        with open_text(path) as file:
+            header = json.loads(file.readline())
+            if header["format"] != FORMAT:
+                message = f"{path} has format {header['format']}, and this clustertool reads format {FORMAT}"
+                raise UsageError(message, "use the version that wrote it")
+            *lines, rest = file.read().split("\n")
+        if rest or len(lines) % 2:
+            raise ValueError("it is cut short")
+        rows = json.loads(f"[{','.join(lines[::2])}]")
+        for row, launches in zip(rows, lines[1::2]):
+            row.append(launches)
+        return header, list(map(Job._make, rows))
+    except (ValueError, TypeError, KeyError, AttributeError, *GZIP_ERRORS) as error:
+        raise UsageError(
+            f"{path} is no whole file of launch records: {error}", "make that day again"
+        ) from None
