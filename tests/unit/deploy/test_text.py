@@ -68,6 +68,10 @@ def test_a_tree_of_files_takes_one_line_unless_all_is_asked_for():
     items = [{**item, "subject": f"/usr/local/lib/tool/{number}.py"} for number in range(9)]
     change = {"role": "tool", "nodes": "n1", "outside_rollback": False, "items": items}
     report = {"changes": [change], "jobs": [], "warnings": [], "unknown": [], "changed": "", "in_sync": ""}
-    report |= {"pending": [], "boot": dict.fromkeys(["images", "identities", "installs", "starts"], "")}
+    report |= {
+        "pending": [],
+        "instance_images": [],
+        "boot": dict.fromkeys(["images", "identities", "installs", "starts"], ""),
+    }
     assert "+ 9 files below /usr/local/lib/tool" in list(plan_lines(report, full=False))[1]
     assert len(list(plan_lines(report, full=True))) == 10
