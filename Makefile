@@ -33,7 +33,7 @@ scenarios: test-packages .venv/installed-dev
 	$(SCENARIOS) tests/ssh/c3/test_cexec.py tests/ssh/c3/test_copying.py \
 		tests/ssh/deploy/test_drift.py tests/ssh/deploy/test_history.py tests/ssh/deploy/test_secrets.py
 	$(SCENARIOS) tests/bmc/test_ipmi.py tests/bmc/test_redfish.py
-	$(SCENARIOS) tests/pxe tests/install tests/images tests/shells
+	$(SCENARIOS) tests/pxe tests/install tests/images tests/shells tests/usage
 	$(SCENARIOS) tests/lab/test_c3.py tests/lab/test_changes.py tests/lab/test_environment.py tests/lab/test_job_ssh.py \
 		tests/lab/test_idev.py tests/lab/test_policy.py tests/lab/test_scheduling.py tests/lab/test_jails.py \
 		tests/lab/test_verify.py::test_a_healthy_lab_passes \
@@ -42,7 +42,7 @@ scenarios: test-packages .venv/installed-dev
 	$(SCENARIOS) tests/metal/test_first_boot.py
 
 test-all: test
-	for suite in ssh bmc pxe install images shells lab metal; do pytest -q tests/$$suite || exit 1; done
+	for suite in ssh bmc pxe install images shells usage lab metal; do pytest -q tests/$$suite || exit 1; done
 
 benchmarks: .venv/installed-dev .venv/peers
 	@scripts/install-packages benchmark
@@ -57,6 +57,7 @@ benchmarks: .venv/installed-dev .venv/peers
 	python -m benchmarks.startup
 	python -m benchmarks.jobs
 	python -m benchmarks.jails
+	python -m benchmarks.usage
 
 lab-packages test-packages: %-packages:
 	@scripts/install-packages $*

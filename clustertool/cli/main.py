@@ -25,6 +25,7 @@ COMMANDS = (
     "rollback",
     "verify",
     "status",
+    "usage",
     "image",
     "discover",
     "install",
@@ -65,12 +66,12 @@ def cli(file: str | None, lab: bool) -> None:
     """
 
 
-def main(command: click.Group = cli) -> None:
+def main(command: click.Command = cli, name: str = "clustertool") -> None:
     # A command makes many objects and little garbage; the collector's usual pace costs it a tenth.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        sys.exit(command.main(prog_name="clustertool", standalone_mode=False))
+        sys.exit(command.main(prog_name=name, standalone_mode=False))
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)

@@ -104,11 +104,12 @@ def lab_image(folder, owner):
 
 
 @contextmanager
-def running_machine(folder):
+def running_machine(folder, *more_options):
     owner = f"shells{secrets.token_hex(4)}"
     machine = Machine(f"clustertool-{owner}", folder)
     try:
         options = [f"--name={machine.name}", "--network=none", "--hostname=localhost", *common_options(owner)]
+        options += more_options
         podman("run", "--detach", *options, lab_image(folder, owner), "bash", "-c", "sleep infinity & wait")
         machine.root(START_SSHD)
         yield machine

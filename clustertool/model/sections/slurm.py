@@ -77,6 +77,7 @@ class Slurm(Section):
     idev: Annotated[Idev | None, _switch(Idev)] = None
     ibrun: Annotated[Ibrun | None, _switch(Ibrun)] = None
     pbs_commands: bool = False
+    launch_records: bool = False
     switches: dict[v.Name, Annotated[tuple[v.Line, ...], BeforeValidator(as_list, list[str] | str)]] = {}
     prolog: tuple[NamedFile, ...] = ()
     epilog: tuple[NamedFile, ...] = ()
