@@ -13,6 +13,7 @@ from clustertool.model.virtual_logins import login_group
 # Where a container that runs jobs has the file systems, out of users' sight, for want of NFS.
 CONTAINER_SOURCES = "/root/.protected"
 _USERS_NODES = {"eslogin", "compute"}
+_CLEANED = ("/tmp", "/var/tmp")  # by the epilog
 
 
 def log_host(cluster: Cluster) -> str:
@@ -38,6 +39,7 @@ def check_protected(source: Source, file: ClusterFile, cluster: Cluster, samples
     for name, each in cluster.protected.items():
         _check_people(source, cluster, name, each)
         _check_place(source, cluster, name, each)
+        _check_job_nodes(source, cluster, name, each)
     for name, broker in cluster.logins.brokers.items() if cluster.groups["eslogin"] else ():
         if (node := broker_node(cluster, broker)).virtual_login:
             message = f"a broker on {node.name} would let users in without a one-time code"
@@ -86,6 +88,19 @@ def _check_place(source: Source, cluster: Cluster, name: str, each: Protected) -
         if overlap(account.home, each.mount):
             source.error((*path, "mount"), f"{each.mount} overlaps the home of {user}", "choose another")
             break
+
+
+def _check_job_nodes(source: Source, cluster: Cluster, name: str, each: Protected) -> None:
+    path = ("protected", name, "partitions")
+    if not each.partitions or not cluster.slurm.partitions.keys() >= set(each.partitions):
+        return
+    nodes = job_nodes(cluster, name)
+    if login := next((node.name for node in cluster.groups["eslogin"] if node.name in nodes), None):
+        message = f"{login} is a login node too, where a key alone would reach {each.mount} during a job"
+        source.error(path, message, "leave it out of the partition's `nodes`")
+    for point in filter(cluster.storage.__contains__, _CLEANED):
+        message = f"the epilog would delete the user's new files in {point}, which is shared"
+        source.error(path, message, "mount that file system elsewhere")
 
 
 def _check_service_node(source: Source, path: KeyPath, node: Node, task: str) -> None:

@@ -79,6 +79,14 @@ def job(lab, flags, command=LOOK, user="member", node="vlogin1"):
     return as_user(lab, user, f"srun -Q {flags} sh -c {shlex.quote(command)}", node).stdout
 
 
+def send_by_relp(lab, line):
+    """As a user. Returns the log host's answers."""
+    offer = "relp_version=0\ncommands=syslog"
+    frames = f"1 open {len(offer)} {offer}\n2 syslog {len(line)} {line}\n"
+    talk = f"exec 3<>/dev/tcp/head/20514; printf %s {shlex.quote(frames)} >&3; timeout 5 sed '/^2 rsp/q' <&3"
+    return as_user(lab, "member", talk).stdout
+
+
 def forget_notices(lab):
     lab.ssh("head", f": >{NOTICES}")
 
@@ -207,7 +215,7 @@ def test_a_failed_mount_drains_the_node(site):
 
 def test_changes_are_logged_and_users_cannot_forge_lines(site):
     as_user(site, "member", "logger -p authpriv.info -t clustertool-jobs alert forged")
-    as_user(site, "member", "logger -n head -P 20514 -T -t clustertool-jobs alert forged", check=False)
+    assert "2 rsp 6 200 OK" in send_by_relp(site, "<86>1 - n1 clustertool-jobs - guess - alert forged")
     as_user(site, "member", "cd /protected && echo >both && chmod 6775 both && truncate -s 0 both")
     changes = "mkdir -p a/b && echo >a/b/$'new\\nline' && sleep 1 && mv a c && sleep 1 && rm c/b/new*"
     as_user(site, "member", f"cd /protected && {changes}")

@@ -76,6 +76,7 @@ ENTRIES = [
     entry("hpc", "posixGroup", gidNumber=5100, memberUid="ada"),
     entry("wheel", "posixGroup", gidNumber=5101, memberUid="ada"),
     *(person("ada", 5001), person("guest", 5002), person("lead", 5003), person("lowly", 33)),
+    person("twin", 2001),
 ]
 
 
@@ -86,11 +87,19 @@ def settings(machine, server="ldap://localhost", ca="real", password=PASSWORD):
 
 
 def restart_sssd(machine):
-    machine.root(
-        "if pid=$(cat /run/sssd/sssd.pid); then kill $pid; while [ -e /proc/$pid ]; do sleep 0.1; done; fi;"
-        " rm -f /var/lib/sss/db/* /var/lib/sss/mc/* /var/lib/sss/pipes/nss; mkdir -p /run/sssd;"
-        " sssd -D --logger=files >/dev/null 2>&1; until [ -S /var/lib/sss/pipes/nss ]; do sleep 0.1; done"
-    )
+    """With an empty cache."""
+    machine.root("""
+        if [ -e /srv/sssd.pid ]; then
+            pid=$(cat /srv/sssd.pid)
+            kill "$pid"
+            while [ -e "/proc/$pid" ]; do sleep 0.1; done
+        fi
+        (cd /var/lib/sss && rm -f db/* mc/* pipes/nss pipes/pam pipes/ssh)
+        mkdir -p /run/sssd
+        sssd --interactive --logger=files >/dev/null 2>&1 &
+        echo $! >/srv/sssd.pid
+        for pipe in nss pam ssh; do until [ -S /var/lib/sss/pipes/$pipe ]; do sleep 0.1; done; done
+    """)
 
 
 def log_in(machine, user, command="true"):
@@ -132,6 +141,7 @@ def test_only_allowed_groups_log_in(machine):
 def test_the_directory_gives_no_admin_group_and_no_system_id(machine):
     assert machine.root("id -G ada").stdout.split() == ["5000", "5100"]
     assert machine.root("id lowly", check=False).returncode
+    assert machine.root("id twin", check=False).returncode  # It has an admin's UID.
 
 
 def test_its_accounts_are_not_drift(machine):
@@ -177,6 +187,7 @@ def test_sssd_does_not_believe_an_unknown_certificate(machine):
     finally:
         machine.root("cp /srv/real.pem /etc/clustertool/ldap-ca.pem")
         restart_sssd(machine)
+    machine.root("id ada")
 
 
 def test_a_local_admin_gets_in_while_the_directory_hangs(machine):

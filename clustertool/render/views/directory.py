@@ -20,6 +20,14 @@ class DirectoryView:
         """SSSD never asks about these, so a directory that hangs does not hold them up."""
         return ["root", *(name for name, user in self._cluster.users.items() if user.admin)]
 
+    def users_filter(self, slurm_uid: str | None) -> str:
+        """To sudo and to munge, whoever has one of these UIDs is an admin."""
+        admins = (user.uid for user in self._cluster.users.values() if user.admin)
+        taken = "".join(f"(uidNumber={uid})" for uid in (0, *admins))
+        if slurm_uid:  # The directory may be where that account is kept.
+            taken += f"(&(uidNumber={slurm_uid})(!(uid=slurm)))"
+        return f"(!(|{taken}))"
+
     @staticmethod
     def as_setting(password: str) -> str:
         if not password.isprintable() or password != password.strip():

@@ -59,6 +59,7 @@ def test_the_lab_names_nothing_outside(site):
         ("v1: {", "v1: {groups: [compute], ", "10: a virtual login can't be in compute"),
         ("v1: {", "v1: {boot: ram, ", "10: v1 has no disk"),
         ("[eslogin]", "[eslogin, virtual_login_itar]", "11: virtual_login_itar can't be listed as a group"),
+        ("notify:", "storage: {/var/tmp: {server: head}}\nnotify:", "15: the epilog would delete"),
         ("host: head", "host: login1", "10: login1 is not on compute"),
         ('"dc=example"', '"dc=example", settings: {ldap_tls_reqcert: never}', "17: ldap_tls_reqcert can't"),
         ("ldaps://ldap", "https://ldap", "17: directory.servers:"),
@@ -66,3 +67,8 @@ def test_the_lab_names_nothing_outside(site):
 )
 def test_faults(site, old, new, message):
     assert f"cluster.yml:{message}" in site.error(REST.replace(old, new), NODES.replace(old, new))
+
+
+def test_no_job_mounts_it_on_an_ordinary_login_node(site):
+    both = "both: {groups: [eslogin, compute], addresses: {compute: 10.10.16.22}}"
+    assert "both is a login node too" in site.error(REST.replace('"n[01-02]"', "both"), f"{NODES}\n{both}")
