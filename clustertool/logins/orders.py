@@ -43,7 +43,7 @@ def new_order(settings: Settings, user: pwd.struct_passwd, scratch: Path) -> Ord
     described = {
         "format": 1,
         "name": name,
-        "accounts": [[each.pw_name, "*", *each[2:]] for each in accounts],
+        "accounts": [passwd_fields(each) for each in accounts],
         "groups": {group: number for number, group in _groups(user).items()},
         "public_key": public_key,
         "token_digest": hashlib.sha256(token.encode()).hexdigest(),
@@ -56,6 +56,12 @@ def new_order(settings: Settings, user: pwd.struct_passwd, scratch: Path) -> Ord
     }
     keys = {"key": key, "known_hosts": f"{name} {public_host_key}", "token": token}
     return Order(name, user.pw_name, _with_home(settings.volumes, user.pw_dir), files, keys)
+
+
+def passwd_fields(user: pwd.struct_passwd) -> list[str | int]:
+    """A directory may let users write their own full name, where a colon would start another field."""
+    full_name = re.sub(r"[:\s]", " ", user.pw_gecos)
+    return [user.pw_name, "*", user.pw_uid, user.pw_gid, full_name, user.pw_dir, user.pw_shell]
 
 
 def _groups(user: pwd.struct_passwd) -> dict[int, str]:

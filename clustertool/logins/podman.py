@@ -138,7 +138,7 @@ class Podman:
         folder = self._folder(owner)
         RUNTIME.mkdir(mode=0o700, exist_ok=True)
         while True:
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             try:
                 handle = os.open(folder, os.O_RDONLY)
             except FileNotFoundError:

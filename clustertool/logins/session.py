@@ -20,7 +20,7 @@ from clustertool.errors import ClustertoolError
 from clustertool.logins.backend import Access, Backend, open_backend
 from clustertool.logins.orders import is_admitted, new_order
 from clustertool.logins.settings import Settings, read_settings
-from clustertool.logins.sshd import SFTP
+from clustertool.logins.sshd import SFTP, unmet_restriction
 from clustertool.logins.supervisor import WELCOME
 from clustertool.logins.switchboard import FAILED
 from clustertool.node.commands import ENVIRONMENT
@@ -57,6 +57,9 @@ def serve(switchboard: socket.socket, settings_file: Path, scratch: Path) -> Non
         settings, user = read_settings(settings_file), pwd.getpwuid(uid)
         if not is_admitted(settings, user):
             raise ClustertoolError(f"{user.pw_name} is not in its audience")
+        origin = dict(each.partition("=")[::2] for each in variables)["SSH_CONNECTION"]
+        if restriction := unmet_restriction(settings, user.pw_name, origin):
+            raise ClustertoolError(f"this node's sshd restricts {user.pw_name} by {restriction}")
         access, connection = _reach(settings, open_backend(settings), user, scratch)
         print(f"{user.pw_name} enters {access.name}", file=sys.stderr)
         arguments = _ssh_arguments(scratch, access, user.pw_name, command, os.isatty(streams[0]))

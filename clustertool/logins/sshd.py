@@ -25,6 +25,7 @@ _INHERITED = (
     "pubkeyacceptedalgorithms pubkeyauthentication pubkeyauthoptions requiredrsasize revokedkeys strictmodes "
     "syslogfacility trustedusercakeys"
 )
+_CONFINING = ("ForceCommand", "ChrootDirectory", "RefuseConnection")
 _DEFAULTS = (
     *("AllowTcpForwarding no", "AllowStreamLocalForwarding no", "AllowAgentForwarding no"),
     *("MaxStartups 256:30:512", "ClientAliveInterval 60", "PrintMotd no", "PrintLastLog no"),
@@ -49,12 +50,30 @@ def configuration(settings: Settings, lobby: Path, of_host: str) -> str:
     return "\n".join([*lines, ""])
 
 
+def _of_host(settings: Settings, *options: str) -> str:
+    host_key = [f"-h{value}" for name, value in settings.sshd.items() if name.lower() == "hostkey"]
+    return output_of(_SSHD, "-T", *host_key, *options, what="reading the settings of the host's sshd")
+
+
+def unmet_restriction(settings: Settings, user: str, connection: str) -> str | None:
+    """What the host's sshd would impose on this login, and ours can't. `connection` is $SSH_CONNECTION."""
+    address, _, local_address, port = connection.split()
+    login = f"-Cuser={user},host={address},addr={address},laddr={local_address},lport={port}"
+    imposed = dict(line.partition(" ")[::2] for line in _of_host(settings, login).splitlines())
+    for name in _CONFINING:
+        if imposed.get(name.lower(), "no") not in ("no", "none"):
+            return name
+    methods = imposed["authenticationmethods"]
+    if methods == "any" or "authenticationmethods" in map(str.lower, settings.sshd):
+        return None
+    is_inherited = f"authenticationmethods {methods}" in _of_host(settings).splitlines()
+    return None if is_inherited else "AuthenticationMethods"
+
+
 def configure(settings: Settings, lobby: Path, file: Path) -> None:
     os.makedirs("/run/sshd", exist_ok=True)
-    host_key = [f"-h{value}" for name, value in settings.sshd.items() if name.lower() == "hostkey"]
-    of_host = output_of(_SSHD, "-T", *host_key, what="reading the settings of the host's sshd")
     draft = file.with_suffix(".new")
-    draft.write_text(configuration(settings, lobby, of_host), "utf-8")
+    draft.write_text(configuration(settings, lobby, _of_host(settings)), "utf-8")
     output_of(_SSHD, "-t", "-f", draft, what="checking the settings of the broker's sshd")
     draft.replace(file)
 

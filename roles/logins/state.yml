@@ -6,7 +6,7 @@ files:
   /usr/local/libexec/clustertool/broker: {source: broker.py, mode: "0755"}
   # Kept, since it runs after the last broker has left.
   /usr/local/libexec/clustertool/retire-broker: {source: retire-broker, mode: "0755", keep: true}
-  /etc/pam.d/sshd-broker: {source: pam}
+  /etc/pam.d/sshd-broker: {template: pam.j2}
   "/etc/clustertool/brokers/{{ item }}.json":
     each: logins.brokers(node.name)
     content: "{{ logins.settings_json(item) }}"

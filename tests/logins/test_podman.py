@@ -1,10 +1,34 @@
 """What is particular to a broker on a login node: deploys, and faults of the node."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from tests.support.logins import eventually, name_in
 
 pytestmark = pytest.mark.parametrize("site", ["podman"], indirect=True, scope="session")
+
+PEOPLE = """\
+dn: uid=remote,dc=example,dc=org
+objectClass: account
+objectClass: posixAccount
+uid: remote
+cn: remote
+uidNumber: 5001
+gidNumber: 5001
+homeDirectory: /home/remote
+loginShell: /bin/bash
+"""
+
+
+@contextmanager
+def deployed(site, change):
+    try:
+        with site.lab.edited(change):
+            site.lab.deploy()
+            yield
+    finally:
+        site.lab.deploy()
 
 
 def test_plan_finds_nothing_until_the_image_is_gone(site):
@@ -45,14 +69,10 @@ def test_the_nodes_own_users_cannot_reach_keys_or_sockets(site):
 
 def test_a_broker_that_leaves_the_file_takes_its_instances_along(site):
     name = site.name_of("staff1", "monitoring")
-    try:
-        with site.lab.edited(lambda document: document["logins"]["brokers"].pop("monitoring")):
-            site.lab.deploy()
-            assert not site.remains_of(name)
-            assert site.ssh("staff1", "true", "monitoring", check=False).returncode == 255
-            site.ssh("staff1", "true")
-    finally:
-        site.lab.deploy()
+    with deployed(site, lambda document: document["logins"]["brokers"].pop("monitoring")):
+        assert not site.remains_of(name)
+        assert site.ssh("staff1", "true", "monitoring", check=False).returncode == 255
+        site.ssh("staff1", "true")
 
 
 @pytest.mark.slow
@@ -62,3 +82,26 @@ def test_a_power_cut_leaves_no_instance_and_logins_work_again(site):
     site.clustertool("lab", "restart", "login1")
     eventually(lambda: site.ssh("user1", "sinfo", check=False).returncode == 0)
     eventually(lambda: not site.remains_of(name))
+
+
+@pytest.mark.slow
+def test_a_user_of_the_directory_gets_an_instance_and_a_home(site):
+    (site.lab.folder / "people.ldif").write_text(PEOPLE)
+    directory = {
+        "servers": "ldaps://ldap.example.org",
+        "base": "dc=example,dc=org",
+        "lab_entries": "people.ldif",
+    }
+    with deployed(site, lambda document: document.update(directory=directory)):
+        assert site.ssh("remote", "id -u; touch made; pwd").stdout == "5001\n/home/remote\n"
+        assert "not in its audience" in site.ssh("remote", "true", "batch", check=False).stderr
+
+
+def test_whom_the_nodes_sshd_confines_the_broker_refuses(site):
+    file = "/etc/ssh/sshd_config.d/99-confined.conf"
+    site.on_node(f"printf 'Match User user4\\nForceCommand internal-sftp\\n' >{file}")
+    try:
+        assert "restricts user4 by ForceCommand" in site.ssh("user4", "true", check=False).stderr
+        site.ssh("user1", "true")
+    finally:
+        site.on_node(f"rm {file}")
