@@ -1,6 +1,6 @@
 packages: [ca-certificates, "{{ distro.packages }}", "{{ distro.ldap_tools if node.name == cluster.keeper }}"]
 files:
-  /etc/sssd/sssd.conf: {template: sssd.conf.j2, mode: "0600", restart: sssd, guard: true}
+  /etc/sssd/sssd.conf: {template: sssd.conf.j2, mode: "{{ distro.mode }}", restart: sssd, guard: true}
   /etc/clustertool/ldap-ca.pem: {content: "{{ cluster.ldap.ca.text }}", when: cluster.ldap.ca, restart: sssd}
   /etc/ssh/sshd_config.d/20-clustertool-directory.conf:
     content: "# Managed by clustertool.\nAuthorizedKeysCommand /usr/bin/sss_ssh_authorizedkeys %u\nAuthorizedKeysCommandUser nobody\n"
