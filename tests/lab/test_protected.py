@@ -126,6 +126,8 @@ def test_virtual_login_demands_a_key_and_a_code(site, tmp_path):
 
 
 def test_admins_get_in_by_key_unless_they_are_members(site):
+    for _ in range(6):  # Enough for sshd's default penalty to shut this address out.
+        assert "Permission denied" in log_in(site, "vlogin1", "outsider", "123456").stderr
     site.ssh("vlogin1", "sudo true", "admin")
     assert site.ssh("vlogin1", "true", "both", check=False).returncode == 255
 
