@@ -79,9 +79,13 @@ def fitting(disks: list[Disk], criteria: dict[str, Any]) -> list[Disk]:
     return [
         disk
         for disk in disks
-        if (is_asked_for or not (disk.removable or disk.transport in _ELSEWHERE))
+        if (is_asked_for or not _is_elsewhere(disk))
         and all(_fits(disk, key, value) for key, value in criteria.items())
     ]
+
+
+def _is_elsewhere(disk: Disk) -> bool:
+    return disk.removable or disk.transport in _ELSEWHERE
 
 
 def _fits(disk: Disk, key: str, value: Any) -> bool:
@@ -107,7 +111,9 @@ def choose(disks: list[Disk], criteria: dict[str, Any]) -> Disk:
     kind = _NUMBERED_AS_FOUND.match(criteria.get("path", ""))
     if kind:
         others = {key: value for key, value in criteria.items() if key != "path"}
-        rivals = [disk for disk in fitting(disks, others) if disk.device.startswith(kind[0])]
+        # A SAN's volumes change places among themselves too.
+        alike = fitting(disks, {**others, "transport": found[0].transport}) if _is_elsewhere(found[0]) else []
+        rivals = [disk for disk in (*fitting(disks, others), *alike) if disk.device.startswith(kind[0])]
         if any(disk != found[0] for disk in rivals):
             raise NoChoice(
                 f"{criteria['path']} may be another disk at each boot, among {_listed(rivals)}; "

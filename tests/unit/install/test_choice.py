@@ -38,6 +38,7 @@ def test_the_one_disk_that_fits(disks, criteria, expected):
         ([STICK, SAN], {}, "no disk fits"),
         ([], {}, "the node has none"),
         (ALL, {"serial": "S1", "transport": "nvme"}, "no disk fits"),
+        ([SAN._replace(device="/dev/sda"), SAN], {"path": "/dev/sda"}, "may be another disk at each boot"),
         (ALL, {"path": "/dev/sda"}, "may be another disk at each boot"),
         ([SAN._replace(device="/dev/sda"), BIG], {"path": "/dev/sda"}, "may be another disk at each boot"),
     ],
