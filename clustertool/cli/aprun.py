@@ -47,17 +47,20 @@ def aprundat(
     Example:
       aprundat -y 2011 --syslog messages --out records apsched0303 apsched0304
     """
-    from clustertool.usage import store
+    from clustertool.usage import handover, store
     from clustertool.usage.alps import convert
     from clustertool.usage.files import Damage
 
-    damage = Damage()
+    damage, days = Damage(), []
     try:
         for day, jobs in convert(logs, year, out, damage, syslog, console, hosts):
+            days.append(day)
             others = ", ".join(
                 f"{jobs[kind]} {kind}" for kind in (store.OVERFLOW, store.EXPIRED, store.INCOMPLETE)
             )
             click.echo(f"{store.path_of(out, day, store.APRUNDAT)}: {jobs[store.LAUNCHES]} ended, {others}")
+        for line in handover.warnings(out, days):
+            click.echo(line, err=True)
     finally:
         for line in damage.report():
             click.echo(line, err=True)
@@ -73,14 +76,15 @@ def aprunrpt(several: bool, files: tuple[Path, ...]) -> None:
     Example:
       aprunrpt -m records/201103*_aprundat
     """
-    from clustertool.usage import nodes
+    from clustertool.usage import nodes, store
     from clustertool.usage.cells import printable
     from clustertool.usage.files import Damage
     from clustertool.usage.query import read_file
 
     damage = Damage()
     rows = [("Job ID", "Reserved", "Used", "Start", "End", "User", "Command")]
-    for job in (job for path in files for job in read_file(path, damage) if job.launch_count > several):
+    jobs = (job for path in store.without_copies(files) for job in read_file(path, damage))
+    for job in (job for job in jobs if job.launch_count > several):
         first = (printable(job.id), str(job.reserved))
         for launch in job.launches():
             used, user, command = (

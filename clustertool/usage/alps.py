@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 
 from clustertool.errors import UsageError
-from clustertool.usage import aprundat_lines, apsched, store
+from clustertool.usage import aprundat_lines, apsched, handover, store
 from clustertool.usage.clock import DAY, midnight
 from clustertool.usage.files import Damage, locked_folder
 from clustertool.usage.records import Job, Launch
@@ -46,7 +46,7 @@ def _convert_day(
     log: Path, day: date, folder: Path, reservations: Reservations, damage: Damage
 ) -> Counter[str]:
     counts: Counter[str] = Counter()
-    expired = _carry_over(folder, day, reservations)
+    took, expired = _carry_over(folder, day, reservations)
     with ExitStack() as stack:
         write = {
             kind: stack.enter_context(store.writing(store.path_of(folder, day, kind)))
@@ -66,7 +66,8 @@ def _convert_day(
         days_end = midnight(day + DAY)
         expired += reservations.expire(midnight(day + DAY - EXPIRY), days_end)
         states, unfinished = reservations.save(days_end)
-        overflow = store.writing(store.path_of(folder, day, store.OVERFLOW), reservations=states)
+        header = {"reservations": states, "took": took, "left": handover.mark(states, unfinished)}
+        overflow = store.writing(store.path_of(folder, day, store.OVERFLOW), **header)
         write[store.OVERFLOW] = stack.enter_context(overflow)
         for kind, jobs in ((store.EXPIRED, expired), (store.OVERFLOW, unfinished)):
             counts[kind] = len(jobs)
@@ -75,14 +76,15 @@ def _convert_day(
     return counts
 
 
-def _carry_over(folder: Path, day: date, reservations: Reservations) -> list[Job]:
-    """Only an earlier day's jobs are taken over, so a day can be run again. Returns those too old by now."""
+def _carry_over(folder: Path, day: date, reservations: Reservations) -> tuple[int, list[Job]]:
+    """Only an earlier day's jobs, so a day can be run again. Returns their mark, and those too old now."""
     earlier = [each for each in store.listing(folder, store.OVERFLOW).items() if each[0] < day]
     if not earlier:
-        return []
+        return handover.NOTHING, []
     last, path = earlier[-1]
     header, jobs = store.read(path)
     if "reservations" not in header:
         raise UsageError(f"{path} was not made from ALPS logs", "give each source a folder of its own")
     reservations.restore(header["reservations"], jobs)
-    return reservations.expire(midnight(day - EXPIRY), midnight(last + DAY))
+    too_old = reservations.expire(midnight(day - EXPIRY), midnight(last + DAY))
+    return header.get("left", handover.NOTHING), too_old

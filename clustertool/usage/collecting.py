@@ -24,21 +24,23 @@ def catch_up(
         if store.listing(folder, store.APRUNDAT):
             raise UsageError(f"{folder} holds records from ALPS", "give each source a folder of its own")
         today, collected = date.today(), store.listing(folder, store.LAUNCHES)
-        day = since or (min(max(collected), today) - second_look if collected else today - FIRST_REACH)
+        day = min(max(collected), today) - second_look if collected else since or today - FIRST_REACH
+        day = min(day, since or day)  # A later start would leave a gap that no run comes back to.
         while day <= min(today, until or today):
-            collect_day(folder, day)
+            collect_day(folder, day, collected.get(day))
             day += DAY
         for day, path in store.listing(folder, store.OVERFLOW).items():
             if day != today:
                 path.unlink()
 
 
-def collect_day(folder: Path, day: date) -> None:
-    """The jobs that ended that day; for today, also those that still run."""
+def collect_day(folder: Path, day: date, earlier: Path | None = None) -> None:
+    """The jobs that ended that day, added to its `earlier` file; for today, also those that still run."""
     path, now = store.path_of(folder, day, store.LAUNCHES), int(time.time())
     begins, ends = midnight(day), midnight(day + DAY)
     # Slurm may have purged a job, or only its steps, since we saw it.
-    kept = {(job.id, job.start): job for job in store.read(path)[1]} if path.exists() else {}
+    seen = store.read(earlier)[1] if earlier else []
+    kept = {(job.id, job.start): job for job in seen}
     running = []
     for job, has_ended in sacct.jobs_during(day, day + DAY, now):
         if not has_ended:

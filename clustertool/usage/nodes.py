@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from clustertool.errors import UsageError
 from clustertool.model import ranges
 
 _CACHED = 4096
 _ARE_NIDS = re.compile(r"[0-9,-]*").fullmatch
-_NID = re.compile(r"(?:nid)?([0-9]{1,6})").fullmatch
+_NID = re.compile(r"(?:nid)?([0-9]{1,6})", re.IGNORECASE).fullmatch
 _NIDS_BELOW = 1_000_000
 _bits: dict[str, int] = {}
 
@@ -59,7 +60,9 @@ def holds(text: str, name: str) -> bool:
     if not _ARE_NIDS(text):
         return name in ranges.expand(text)
     number = nid(name)
-    return number is not None and any(number in run for run in _runs(text))
+    if number is None:
+        raise UsageError(f"ALPS records know no node {name!r}", "give its nid, such as 16 or nid00016")
+    return any(number in run for run in _runs(text))
 
 
 def union(texts: Iterable[str]) -> str:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 from clustertool.errors import UsageError
-from clustertool.usage import aprundat_lines, store
+from clustertool.usage import aprundat_lines, handover, store
 from clustertool.usage.files import Damage
 from clustertool.usage.records import Job
+
+_UNCOUNTED = (store.INCOMPLETE, store.EXPIRED)
 
 
 class Query(NamedTuple):
@@ -36,10 +38,18 @@ def read_file(path: Path, damage: Damage) -> list[Job]:
 
 
 def selected_jobs(paths: Sequence[Path], query: Query, damage: Damage) -> list[Job]:
-    files = {
-        file.resolve(): file for path in paths for file in (_files(path, query) if path.is_dir() else [path])
-    }
-    return [job for file in files.values() for job in _select(read_file(file, damage), query)]
+    files = (file for path in paths for file in (_files(path, query) if path.is_dir() else [path]))
+    return [job for file in store.without_copies(files) for job in _select(read_file(file, damage), query)]
+
+
+def omissions(folder: Path, query: Query) -> list[str]:
+    """What a question about this folder doesn't count."""
+    found = handover.warnings(folder)
+    for kind in _UNCOUNTED if query.at is None else ():
+        files = _in_reach(store.listing(folder, kind).items(), query)
+        if count := sum(len(_select(store.read(file)[1], query)) for file in files):
+            found.append(f"{count:,} {kind} job{'s' * (count > 1)} not counted: see {folder}/*_{kind}")
+    return found
 
 
 def _files(folder: Path, query: Query) -> Iterator[Path]:
@@ -50,11 +60,12 @@ def _files(folder: Path, query: Query) -> Iterator[Path]:
     files = list(ended.items())
     if query.at is not None:
         # These would distort the totals, but they were on the node.
-        files += [
-            *store.listing(folder, store.INCOMPLETE).items(),
-            *store.listing(folder, store.EXPIRED).items(),
-        ]
+        files += [each for kind in _UNCOUNTED for each in store.listing(folder, kind).items()]
         files += list(store.listing(folder, store.OVERFLOW).items())[-1:]
+    return _in_reach(files, query)
+
+
+def _in_reach(files: Iterable[tuple[date, Path]], query: Query) -> Iterator[Path]:
     earliest = query.since if query.at is None else query.at
     for day, path in sorted(files):
         # A day's margin, as the records may be of another time zone.

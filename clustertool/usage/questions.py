@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from clustertool.usage import nodes
 from clustertool.usage.files import Damage
-from clustertool.usage.query import Query, selected_jobs
+from clustertool.usage.query import Query, omissions, selected_jobs
 from clustertool.usage.records import KINDS, Job, Launch
 
 TIME_COLUMNS = ("start", "end")
@@ -183,5 +183,6 @@ def answer(paths: Sequence[Path], query: Query) -> dict[str, Any]:
             for name, (title, columns, total, rows, _) in tables.items()
         ],
         "timelines": list(named.values()) if query.timelines else [],
-        "warnings": damage.report(),
+        "warnings": damage.report()
+        + [line for path in paths if path.is_dir() for line in omissions(path, query)],
     }

@@ -34,6 +34,9 @@ class Reservation:
         self.released: list[Launch] = []
         self.running: dict[str, Launch] = {}
 
+    def belongs_to_other_than(self, pagg: str) -> bool:
+        return self.pagg != pagg and self.pagg != NO_PAGG and bool(self.job or self.released or self.running)
+
 
 class Reservations:
     """`ended` gets each job as it ends, its launches in order of release, and whether it is whole."""
@@ -73,7 +76,7 @@ class Reservations:
     ) -> None:
         nodes.count(used)
         reservation = self._by_number.get(number)
-        if not reservation or (reservation.job and reservation.pagg != pagg and reservation.pagg != NO_PAGG):
+        if not reservation or reservation.belongs_to_other_than(pagg):
             reservation = self.confirm(time, "", number, pagg, "")
         reservation.pagg = pagg
         first = reservation.running.get(apid)
@@ -92,7 +95,9 @@ class Reservations:
     def cancel(self, time: int, apid: str, number: str, pagg: str) -> None:
         reservation = self._by_number.get(number)
         if not reservation or reservation.apid not in (apid, ""):
-            reservation = next((each for each in self._open if each.apid == apid), None)
+            reservation = next(
+                (each for each in self._open if (each.apid, each.number) == (apid, number)), None
+            )
             if not reservation:
                 return
         if reservation.pagg == NO_PAGG:

@@ -55,6 +55,10 @@ class Fault(NamedTuple):
     owner: str  # the apid that it was put down to, DOUBTED, or nothing yet
 
 
+def _console_time(clock: Clock, stamp: re.Match[str]) -> int:
+    return clock.minute(date.fromisoformat(stamp[1]), int(stamp[2]), int(stamp[3])) + int(stamp[4])
+
+
 class SideLogs:
     def __init__(self, days: Sequence[date], damage: Damage) -> None:
         self._first, self._last = days[0] - _MARGIN, days[-1] + _MARGIN
@@ -126,8 +130,13 @@ class SideLogs:
         return [each for each in dates if self._first <= each <= self._last]
 
     def _load_syslog(self, path: Path) -> None:
-        minute_of = lru_cache(1)(Clock().minute)
+        minute_of, minute = lru_cache(1)(Clock().minute), "no minute yet"
         for number, line in numbered_lines(path, self._damage):
+            # Any line may be the one that shows the clocks going back.
+            if not line.startswith(minute) and (stamp := _SYSLOG(line)):
+                minute = line[: stamp.end(4)]
+                for day in self._dates(stamp[1], stamp[2]):
+                    minute_of(day, int(stamp[3]), int(stamp[4]))
             tag = _TAG(line)
             if not tag:
                 continue
@@ -152,17 +161,19 @@ class SideLogs:
                     )
 
     def _faults(self, path: Path) -> Iterator[tuple[int, str, str, int | None, str]]:
-        clock = Clock()
+        clock, minute = Clock(), "no minute yet"
         for number, line in numbered_lines(path, self._damage):
+            if not line.startswith(minute) and (stamp := _CONSOLE(line)):
+                minute = line[: stamp.end(3)]
+                with suppress(ValueError):
+                    _console_time(clock, stamp)
             if "segfault at" not in line and "Killed process" not in line:
                 continue
             try:
                 stamp = _CONSOLE(line)
                 if not stamp:
                     raise ValueError("no [time][node] like [2011-03-03 09:39:00][c0-0c0s4n0]")
-                time = clock.minute(date.fromisoformat(stamp[1]), int(stamp[2]), int(stamp[3])) + int(
-                    stamp[4]
-                )
+                time = _console_time(clock, stamp)
                 if found := _SEGFAULT(stamp[6]):
                     kind, apid = SEGFAULT, ""
                 elif found := _KILLED(stamp[6]):

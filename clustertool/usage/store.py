@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, Callable
+from typing import IO, Any, Callable
 
 from clustertool.errors import UsageError
 from clustertool.usage.files import GZIP_ERRORS, open_text, private_file
@@ -42,6 +42,17 @@ def listing(folder: Path, kind: str) -> dict[date, Path]:
     return found
 
 
+def without_copies(paths: Iterable[Path]) -> list[Path]:
+    """A day's jobs stand in two kinds of file, and either may also be gzipped. Keeps the fullest."""
+    copies: dict[Path, list[Path]] = {}
+    for path in paths:
+        real = path.resolve()
+        if name := _NAME.fullmatch(real.name):
+            real = real.with_name(f"{name[1]}_{name[2].replace(APRUNDAT, LAUNCHES)}")
+        copies.setdefault(real, []).append(path)
+    return [min(same, key=lambda path: (APRUNDAT in path.name, path.suffix)) for same in copies.values()]
+
+
 @contextmanager
 def writing(path: Path, **header: Any) -> Iterator[Callable[[Job], object]]:
     with private_file(path) as file:
@@ -57,21 +68,32 @@ def has_records(path: Path) -> bool:
         raise UsageError(f"{path} can't be unpacked: {error}") from None
 
 
-def read(path: Path) -> tuple[dict[str, Any], list[Job]]:
+@contextmanager
+def _reading(path: Path) -> Iterator[tuple[dict[str, Any], IO[str]]]:
     try:
         with open_text(path) as file:
             header = json.loads(file.readline())
             if header["format"] != FORMAT:
                 message = f"{path} has format {header['format']}, and this clustertool reads format {FORMAT}"
                 raise UsageError(message, "use the version that wrote it")
-            *lines, rest = file.read().split("\n")
+            yield header, file
+    except (ValueError, TypeError, KeyError, AttributeError, *GZIP_ERRORS) as error:
+        raise UsageError(
+            f"{path} is no whole file of launch records: {error}", "make that day again"
+        ) from None
+
+
+def header_of(path: Path) -> dict[str, Any]:
+    with _reading(path) as (header, _):
+        return header
+
+
+def read(path: Path) -> tuple[dict[str, Any], list[Job]]:
+    with _reading(path) as (header, file):
+        *lines, rest = file.read().split("\n")
         if rest or len(lines) % 2:
             raise ValueError("it is cut short")
         rows = json.loads(f"[{','.join(lines[::2])}]")
         for row, launches in zip(rows, lines[1::2]):
             row.append(launches)
         return header, list(map(Job._make, rows))
-    except (ValueError, TypeError, KeyError, AttributeError, *GZIP_ERRORS) as error:
-        raise UsageError(
-            f"{path} is no whole file of launch records: {error}", "make that day again"
-        ) from None

@@ -44,8 +44,8 @@ class Site:
     def usage(self, *arguments, records="out", status=0):
         return self.run(usage, "--records", records, *arguments, status=status).output
 
-    def ask(self, columns, *arguments, **options):
-        rows = json.loads(self.usage(*arguments, "--json", **options))["rows"]
+    def ask(self, columns, *arguments, records="out"):
+        rows = json.loads(self.run(usage, "--records", records, *arguments, "--json").stdout)["rows"]
         return [tuple(row[name] for name in columns.split()) for row in rows]
 
     def files(self):

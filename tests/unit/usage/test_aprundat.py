@@ -257,3 +257,64 @@ def test_a_wrong_log_changes_nothing(site, logs, message):
 def test_the_wrong_kind_of_side_log_is_refused(site, option):
     with pytest.raises(UsageError, match=f"{option}: no line starts like"):
         site.convert({"apsched0303": LOG}, **{option: LOG})
+
+
+def test_a_day_made_before_its_eve_is_named_until_it_is_run_again(site):
+    site.convert({"apsched0304": ENDING})
+    advice = "run aprundat again from 2011-03-04 on"
+    assert advice in site.convert({"apsched0303": CONFIRMED + BOUND + PLACED}).stderr
+    assert advice in site.usage()
+    assert site.convert({"apsched0304": ENDING}).stderr == ""
+    assert advice not in site.usage()
+    assert len(site.lines(20110304)) == 1
+
+
+@pytest.mark.parametrize(("log", "is_named"), [(CONFIRMED + BOUND + PLACED, True), (LOG, False)])
+def test_a_missing_day_is_named_if_jobs_cross_it(site, log, is_named):
+    errors = site.convert({"apsched0303": log, "apsched0305": ENDING}).stderr
+    assert ("no day between 2011-03-03 and 2011-03-05" in errors) == is_named
+
+
+def test_a_report_says_what_it_leaves_out(site):
+    site.convert({"apsched0303": CONFIRMED + PLACED + ENDING})
+    assert "1 incomplete job not counted" in site.usage()
+    assert "not counted" not in site.usage("--user", "root")
+
+
+def test_a_day_named_in_several_forms_counts_once(site):
+    site.convert({"apsched0303": LOG})
+    (site.out / "20110303_aprundat.gz").write_bytes(gzip.compress(f"{LINE}\n".encode()))
+    assert site.report(*sorted(site.out.iterdir())).count("solver") == 1
+    ends = site.ask("end", "jobs", "--records", "out", records="out/20110303_aprundat")
+    assert ends == [(epoch("2011-03-03T09:40:30-08:00"),)]
+
+
+def test_a_node_that_alps_cannot_know_is_not_reported_as_free(site):
+    site.convert({"apsched0303": LOG})
+    question = ("running", "--at", "2011-03-03 09:30", "--node")
+    assert site.ask("job", *question, "NID00016") == [("9001",)]
+    with pytest.raises(UsageError, match="no node 'c0-0c0s4n0'"):
+        site.usage(*question, "c0-0c0s4n0")
+
+
+def test_a_reused_apid_ends_no_other_reservation(site):
+    stray = "09:20:00: Canceled apid 700 resId 7 pagg 99\n"
+    site.convert({"apsched0303": CONFIRMED + BOUND + PLACED + stray + ENDING})
+    assert site.lines(20110303) == [LINE]
+
+
+def test_without_bound_lines_a_launch_of_another_pagg_is_another_jobs(site):
+    other = PLACED.replace("701", "801").replace("550", "660").replace("solver", "other")
+    site.convert({"apsched0303": CONFIRMED + PLACED + other})
+    assert site.ask("applications", "jobs", records="out/20110303_overflow") == [("solver",), ("other",)]
+
+
+def test_any_line_of_a_side_log_shows_that_the_clocks_went_back(site):
+    old = (CONFIRMED + PLACED + ENDING).replace("09:", "01:")
+    syslog = set_job("Nov  6 01:15:02", 1) + "Nov  6 01:59:00 n a: b\nNov  6 01:00:00 n a: b\n"
+    console = (
+        "[2011-11-06 01:59:00][c0-0c0s4n0] quiet\n[2011-11-06 01:00:00][c0-0c0s4n0] quiet\n"
+        "[2011-11-06 01:39:00][c0-0c0s4n0] Out of memory: Killed process 77 (solver). apid: 701\n"
+    )
+    site.convert({"apsched1106": old + old}, syslog=syslog + set_job("Nov  6 01:15:03", 2), console=console)
+    assert site.ask("job failure", "launches") == [("1", ""), ("2", "out of memory")]

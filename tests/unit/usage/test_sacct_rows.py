@@ -1,5 +1,6 @@
 """What a short-lived real Slurm can't be made to show."""
 
+import gzip
 from datetime import date, timedelta
 
 import pytest
@@ -43,3 +44,24 @@ def test_missed_days_are_caught_up_and_what_slurm_purges_is_kept(tmp_path, monke
         collecting.catch_up(tmp_path)
         files = store.listing(tmp_path, store.LAUNCHES)
         assert [[job.launch_count for job in store.read(files[day])[1]] for day in days] == [[], [2], [], []]
+
+
+def test_collecting_a_gzipped_day_again_keeps_what_slurm_has_purged(tmp_path, monkeypatch):
+    day = date.today() - timedelta(2)
+    rows = [row("7", midnight(day), midnight(day) + 9)]
+    monkeypatch.setattr(sacct, "_query", lambda *options: rows)
+    collecting.catch_up(tmp_path, day)
+    path = store.path_of(tmp_path, day, store.LAUNCHES)
+    path.with_suffix(".gz").write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+    rows.clear()
+    collecting.catch_up(tmp_path, day)
+    assert [job.id for job in store.read(store.listing(tmp_path, store.LAUNCHES)[day])[1]] == ["7"]
+
+
+def test_a_late_since_leaves_no_gap(tmp_path, monkeypatch):
+    monkeypatch.setattr(sacct, "_query", lambda *options: [])
+    days = [date.today() - timedelta(back) for back in range(9, -1, -1)]
+    collecting.collect_day(tmp_path, days[0])
+    collecting.catch_up(tmp_path, days[-1])
+    assert set(days) <= set(store.listing(tmp_path, store.LAUNCHES))
