@@ -85,7 +85,8 @@ def _select(jobs: list[Job], query: Query) -> list[Job]:
     if query.user:
         jobs = [job for job in jobs if job.user == query.user]
     if query.job:
-        jobs = [job for job in jobs if query.job in (job.id, job.id.partition("_")[0])]
+        wanted = query.job.partition(".")[0]  # PBS adds its server.
+        jobs = [job for job in jobs if wanted in (job.id, job.id.partition("_")[0])]
     if query.kind:
         jobs = [job for job in jobs if job.kind == query.kind]
     return jobs

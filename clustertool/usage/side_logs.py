@@ -76,10 +76,8 @@ class SideLogs:
                 if nid is not None:
                     self._nids.update(dict.fromkeys(names, nid))
         for path in syslogs:
-            self._check_form(path, _SYSLOG, "Mar  3 09:15:02")
             self._load_syslog(path)
         for path in consoles:
-            self._check_form(path, _CONSOLE, "[2011-03-03 09:39:00][c0-0c0s4n0]")
             self._db.executemany("insert into faults values (?, ?, ?, ?, ?, '')", self._faults(path))
         self._db.executescript(_INDEXES)
 
@@ -110,12 +108,13 @@ class SideLogs:
         found = self._db.execute(query, (*keys, time - _FARTHEST, time + _FARTHEST, time)).fetchone()
         return found[0] if found else ""
 
-    @staticmethod
-    def _check_form(path: Path, stamp: Callable[[str], object], example: str) -> None:
+    def _lines(self, path: Path, stamp: Callable[[str], object], example: str) -> Iterator[tuple[int, str]]:
         """Most lines are of no interest, so the wrong file would otherwise pass for a quiet day."""
-        is_empty = True
-        for _, line in numbered_lines(path, Damage()):
+        lines, is_empty = numbered_lines(path, self._damage), True
+        for number, line in lines:
+            yield number, line
             if stamp(line):
+                yield from lines
                 return
             is_empty = is_empty and line.isspace()
         if not is_empty:
@@ -131,7 +130,7 @@ class SideLogs:
 
     def _load_syslog(self, path: Path) -> None:
         minute_of, minute = lru_cache(1)(Clock().minute), "no minute yet"
-        for number, line in numbered_lines(path, self._damage):
+        for number, line in self._lines(path, _SYSLOG, "Mar  3 09:15:02"):
             # Any line may be the one that shows the clocks going back.
             if not line.startswith(minute) and (stamp := _SYSLOG(line)):
                 minute = line[: stamp.end(4)]
@@ -162,7 +161,7 @@ class SideLogs:
 
     def _faults(self, path: Path) -> Iterator[tuple[int, str, str, int | None, str]]:
         clock, minute = Clock(), "no minute yet"
-        for number, line in numbered_lines(path, self._damage):
+        for number, line in self._lines(path, _CONSOLE, "[2011-03-03 09:39:00][c0-0c0s4n0]"):
             if not line.startswith(minute) and (stamp := _CONSOLE(line)):
                 minute = line[: stamp.end(3)]
                 with suppress(ValueError):

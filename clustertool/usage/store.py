@@ -61,6 +61,8 @@ def writing(path: Path, **header: Any) -> Iterator[Callable[[Job], object]]:
 
 
 def has_records(path: Path) -> bool:
+    if path.is_fifo():  # This look would swallow its first lines.
+        raise UsageError(f"{path} is a pipe", "name the file itself, which may be gzipped")
     try:
         with open_text(path) as file:
             return file.read(1) == "{"

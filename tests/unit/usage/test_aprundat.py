@@ -1,9 +1,11 @@
 import gzip
+import os
 from datetime import date, datetime
 from pathlib import Path
 
 import pytest
 
+from clustertool.cli.aprun import aprundat
 from clustertool.errors import UsageError
 from clustertool.usage.apsched import day_of
 from tests.support.alps import busy_day, job_lines, log_text
@@ -318,3 +320,20 @@ def test_any_line_of_a_side_log_shows_that_the_clocks_went_back(site):
     )
     site.convert({"apsched1106": old + old}, syslog=syslog + set_job("Nov  6 01:15:03", 2), console=console)
     assert site.ask("job failure", "launches") == [("1", ""), ("2", "out of memory")]
+
+
+def test_a_pipe_loses_no_lines(site):
+    (site.folder / "apsched0303").write_text(CONFIRMED + PLACED + ENDING)
+    reading, writing = os.pipe()
+    with open(reading), open(writing, "w") as file:
+        file.write(set_job("Mar  3 09:15:02", 9001))
+        file.close()
+        site.run(aprundat, "-y", "2011", "--out", "out", "--syslog", f"/dev/fd/{reading}", "apsched0303")
+        with pytest.raises(UsageError, match="is a pipe"):
+            site.report(f"/dev/fd/{reading}")
+    assert site.lines(20110303) == [LINE]
+
+
+def test_a_job_is_found_by_the_id_that_pbs_shows(site):
+    site.convert({"apsched0303": LOG})
+    assert site.ask("job", "jobs", "--job", "9001.nid00003") == [("9001",)]
