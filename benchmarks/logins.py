@@ -64,7 +64,7 @@ def main() -> None:
     users = [f"guest{number}" for number in range(options.users)]
 
     def add_users(document: dict[str, Any]) -> None:
-        document["users"] |= {user: {"uid": uid} for uid, user in enumerate(users, 5000)}
+        document["users"] |= {user: {"uid": uid} for uid, user in enumerate(users, 6000)}
 
     with ExitStack() as stack:
         if options.lab:
