@@ -57,7 +57,7 @@
 - {stage: rest, role: launch_records, groups: [sdb], when: node.name == slurm.controller and cluster.slurm.launch_records}
 - {stage: rest, role: environment, groups: [eslogin, compute]}
 - {stage: rest, role: c3, groups: [boot, eslogin]}
-- {stage: rest, role: modules, groups: [all], when: "modules.applies('modules', node.name, node.groups)"}
+- {stage: rest, role: modules, groups: [all], when: "modules.are_on(node.name, node.groups)"}
 - {stage: rest, role: idev, groups: [eslogin, compute], when: slurm.controller and cluster.slurm.idev}
 - {stage: rest, role: ibrun, groups: [eslogin, compute], when: slurm.controller and cluster.slurm.ibrun}
 - {stage: rest, role: pbs_commands, groups: [eslogin, compute], when: slurm.controller and cluster.slurm.pbs_commands}
@@ -65,9 +65,9 @@
 - {stage: rest, role: jails, groups: [all], when: node.name in jails.nodes}
 - {stage: rest, role: logins, groups: [eslogin], when: node.name in logins.nodes}
 - {stage: rest, role: kubernetes_host, groups: [eslogin], when: node.name in kubernetes.hosts}
-- {stage: rest, role: boot_services, groups: [boot], when: "booting.applies('boot_services', node.name, node.groups)"}
+- {stage: rest, role: boot_services, groups: [boot], when: node.name == cluster.keeper and booting.clients}
 - {stage: rest, role: kernel_args, groups: [all], when: "node.boot == 'disk' and node.kernel_args and node.os != 'el9'"}
-- {stage: rest, role: kickstart, groups: [boot], when: "kickstart.applies('kickstart', node.name, node.groups)"}
+- {stage: rest, role: kickstart, groups: [boot], when: node.name == cluster.keeper and kickstart.names}
 - {stage: rest, role: guests, groups: [all], when: guests.on(node.name)}
 
 - {stage: kubernetes, role: kubernetes_objects, groups: [eslogin], when: kubernetes.deployed_from(node.name)}

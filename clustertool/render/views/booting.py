@@ -25,9 +25,6 @@ class BootView:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
 
-    def applies(self, role: str, name: str, groups: tuple[str, ...]) -> bool:
-        return name == self._cluster.keeper and bool(self.clients)
-
     @cached_property
     def clients(self) -> list[Node]:
         return self._cluster.booted

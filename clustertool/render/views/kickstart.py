@@ -15,9 +15,6 @@ class KickstartView:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
 
-    def applies(self, role: str, name: str, groups: tuple[str, ...]) -> bool:
-        return name == self._cluster.keeper and bool(self.names)
-
     @cached_property
     def names(self) -> list[str]:
         nodes = self._cluster.nodes.values()

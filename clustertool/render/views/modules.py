@@ -55,7 +55,7 @@ class ModulesView:
         self._cluster = cluster
         self._modules = cluster.environment.modules
 
-    def applies(self, role: str, name: str, groups: tuple[str, ...]) -> bool:
+    def are_on(self, name: str, groups: tuple[str, ...]) -> bool:
         return bool(self._modules) and ("eslogin" in groups or "compute" in groups or name in self._others)
 
     def packages(self, os: str, groups: tuple[str, ...]) -> list[str]:
