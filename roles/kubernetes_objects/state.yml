@@ -1,7 +1,7 @@
 files:
   # Both are kept, since they are needed after the last broker has left. The script then deletes the kubeconfig.
   /usr/local/libexec/clustertool/retire-namespace: {source: retire-namespace, mode: "0755", keep: true}
-  /etc/clustertool/kubernetes/kubeconfig: {secret: kubeconfig, keep: true, when: kubernetes.uses_vault}
+  /var/lib/clustertool/kubeconfig: {secret: kubeconfig, keep: true, when: kubernetes.uses_vault}
   "/etc/clustertool/kubernetes/{{ item }}.deployed":
     each: kubernetes.deployed_from(node.name)
     content: "{{ kubernetes.namespace(item) }} {{ kubernetes.kubeconfig }}\n"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.kubernetes_logins import HOSTS, INSTANCES
+from tests.support.kubernetes_logins import HOSTS, INSTANCES, container_of
 from tests.support.logins import eventually, name_in
 
 pytestmark = pytest.mark.parametrize("site", ["kubernetes"], indirect=True, scope="session")
@@ -172,11 +172,19 @@ def test_plan_shows_what_changed_in_kubernetes_and_deploy_undoes_it(site):
 
 
 def test_only_root_on_the_brokers_node_has_the_vaults_kubeconfig(site):
-    kubeconfig = "/etc/clustertool/kubernetes/kubeconfig"
+    kubeconfig = "/var/lib/clustertool/kubeconfig"
     assert site.on_node(f"stat -c '%U %a' {kubeconfig}") == "root 600\n"
     site.lab.ssh("login2", f"test ! -e {kubeconfig}")
 
 
+def test_a_replica_sees_neither_a_kubeconfig_nor_the_munge_key(site):
+    container = container_of(eventually(lambda: site.replicas("main").get("login1")))
+    files = "/etc/passwd /etc/munge/munge.key /etc/kubernetes/admin.conf /var/lib/clustertool/kubeconfig"
+    task = f"ctr --namespace k8s.io tasks exec --exec-id look {container}"
+    assert site.on_node(f"ls {files} >/dev/null && ! {task} /usr/bin/ls {files}") == "/etc/passwd\n"
+
+
+@pytest.mark.slow
 def test_a_broker_that_leaves_the_file_takes_its_namespace_along(site):
     name = site.name_of("staff1", "monitoring")
     try:

@@ -52,6 +52,9 @@ class KubernetesSite(Site):
         self._config = cluster.state_dir / "ssh_config"
         self._network = place_of(cluster).namespace(self.host)
         self._ports = {name: broker.port for name, broker in cluster.logins.brokers.items()}
+        for host in HOSTS:  # The lab keeps its key where a replica can't see it.
+            copy = "install -m 644 /.lab/node/authorized_keys /etc/ssh/clustertool_keys/$user"
+            lab.ssh(host, f"for user in {' '.join(cluster.users)}; do {copy}; done")
         self._known_hosts = kubernetes.folder / "known_hosts"
         self._known_hosts.write_text("broker " + self.on_node("cat /etc/clustertool/kubernetes/host_key.pub"))
 
@@ -97,18 +100,17 @@ class KubernetesSite(Site):
         return [each["kind"] for each in found]
 
     def kill_replica(self, broker, host):
-        status = self.replicas(broker)[host]["status"]["containerStatuses"][0]
-        container = status["containerID"].removeprefix("containerd://")
+        container = container_of(eventually(lambda: self.replicas(broker).get(host)))
         self.lab.ssh(host, f"ctr --namespace k8s.io tasks kill --signal KILL {container}")
-        return status["containerID"]
+        return container
 
     def lose_replica(self, broker):
         killed = self.kill_replica(broker, self.host)
-        eventually(lambda: killed != _container_of(self.replicas(broker).get(self.host)))
+        eventually(lambda: killed != container_of(self.replicas(broker).get(self.host)))
 
 
-def _container_of(pod):
-    return pod and pod["status"]["containerStatuses"][0]["containerID"]
+def container_of(pod):
+    return pod and pod["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
 
 
 def _is_serving(pod):

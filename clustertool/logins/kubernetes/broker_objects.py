@@ -8,9 +8,10 @@ from clustertool.logins.kubernetes.api import ACCOUNT
 from clustertool.logins.kubernetes.containerd import BROKER_IMAGE
 from clustertool.logins.kubernetes.kubectl import Object
 from clustertool.logins.kubernetes.pods import HOSTNAME, PART, host_folder, pod_spec
-from clustertool.logins.settings import Settings
+from clustertool.logins.settings import Settings, Volume
 
 LABELS = {PART: "broker"}
+HIDDEN = ("/etc/kubernetes", "/etc/munge")  # Their keys would outweigh any limit on a replica's rights.
 _PROGRAM = "/usr/local/libexec/clustertool/broker"
 _RBAC = "rbac.authorization.k8s.io"
 # Services and Secrets go with their Job, and are never searched for.
@@ -56,7 +57,8 @@ def _replicas(settings: Settings, settings_file: Path, version: str) -> Object:
         "startupProbe": {"tcpSocket": {"port": "ssh"}, "periodSeconds": 1, "failureThreshold": 60},
     }
     folders = [host_folder(path, True) for path in ("/usr", "/etc", *site["folders"])]
-    pod = pod_spec(settings, container, folders, settings.port)
+    covers = [Volume(path, "", True, {"emptyDir": {}}) for path in HIDDEN]
+    pod = pod_spec(settings, container, [*folders, *covers], settings.port)
     apart = [{"labelSelector": {"matchLabels": LABELS}, "topologyKey": HOSTNAME}]
     pod["affinity"]["podAntiAffinity"] = {"requiredDuringSchedulingIgnoredDuringExecution": apart}
     # The pause process then reaps what sessions leave behind.

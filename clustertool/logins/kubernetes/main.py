@@ -13,6 +13,7 @@ from pathlib import Path
 
 from clustertool.errors import ClustertoolError
 from clustertool.logins.kubernetes import containerd
+from clustertool.logins.kubernetes.broker_objects import HIDDEN
 from clustertool.logins.kubernetes.deployment import Deployment
 from clustertool.logins.settings import read_settings
 
@@ -34,11 +35,14 @@ def _apply_objects(*brokers: str) -> None:
 
 def _check_host(*brokers: str) -> list[str]:
     _require_volumes(brokers)
-    return [] if containerd.has_broker_image() else ["containerd lacks the brokers' image"]
+    missing = [f"there is no {folder}" for folder in HIDDEN if not os.path.isdir(folder)]
+    return missing if containerd.has_broker_image() else [*missing, "containerd lacks the brokers' image"]
 
 
 def _prepare_host(*brokers: str) -> None:
     _require_volumes(brokers)
+    for folder in HIDDEN:  # A replica's /etc is read-only, so only a folder that is there can be covered.
+        os.makedirs(folder, 0o700, exist_ok=True)
     containerd.add_broker_image()
 
 

@@ -11,6 +11,7 @@ from clustertool.model.logins import broker_node, shared_volumes
 from clustertool.model.sections.kubernetes import VAULT
 
 FOLDER = "/etc/clustertool/kubernetes"
+_FROM_VAULT = "/var/lib/clustertool/kubeconfig"  # Not in /etc, which replicas see.
 _SSSD_SOCKETS = "/var/lib/sss/pipes"
 
 
@@ -20,7 +21,7 @@ class KubernetesView:
         self.brokers = list(kubernetes_brokers(cluster.logins))
         self.hosts = [node.name for node in kubernetes_hosts(cluster)] if self.brokers else []
         self.uses_vault = cluster.logins.kubernetes.kubeconfig == VAULT
-        self.kubeconfig = f"{FOLDER}/kubeconfig" if self.uses_vault else cluster.logins.kubernetes.kubeconfig
+        self.kubeconfig = _FROM_VAULT if self.uses_vault else cluster.logins.kubernetes.kubeconfig
 
     def deployed_from(self, node: str) -> list[str]:
         brokers = self._cluster.logins.brokers
