@@ -2,6 +2,7 @@
 """Carries the directory and environment of idev's caller to the job's nodes.
 
 start               under salloc, where idev was typed: has each node save them, and becomes the shell's srun
+shell COMMAND...    on the first node: runs the shell, and hangs up on it when the job ends
 save                on each node: from standard input into the job's private folder
 restore sh|csh PID  as the shell PID starts in an SSH session: prints the commands that take them up
 """
@@ -74,10 +75,24 @@ def start() -> None:
     shell = ["/usr/bin/env", *([f"SLURM_MPI_TYPE={mpi}"] if mpi else ["-u", "SLURM_MPI_TYPE"])]
     shell.append(environment.get("SHELL") or pwd.getpwuid(os.getuid()).pw_shell)
     # An interactive step has all of the job's resources on its node, and keeps none from other steps.
+    shell = [__file__, "shell", *shell] if os.isatty(0) else shell
     step = ["--interactive", "--preserve-env", "--export=ALL", "--mpi=none", *["--pty"] * os.isatty(0)]
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     os.execvpe("srun", ["srun", *step, *shell], environment)
+
+
+def attend(command: list[str]) -> None:
+    """An interactive shell ignores SIGTERM, and would keep the job's nodes until Slurm resorts to SIGKILL."""
+    environment, endings = original_environment(), {signal.SIGTERM, signal.SIGHUP}
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    restored = (signal.SIGPIPE, signal.SIGXFSZ)
+    shell = os.posix_spawn(command[0], command, environment, setsigmask=before, setsigdef=restored)
+    while not (ended := os.waitpid(shell, os.WNOHANG))[0]:
+        if signal.sigwait({*endings, signal.SIGCHLD}) in endings:
+            os.kill(shell, signal.SIGHUP)
+    status = os.waitstatus_to_exitcode(ended[1])
+    sys.exit(status if status >= 0 else 128 - status)
 
 
 def save() -> None:
@@ -130,6 +145,8 @@ if __name__ == "__main__":
     try:
         if sys.argv[1] == "start":
             start()
+        elif sys.argv[1] == "shell":
+            attend(sys.argv[2:])
         elif sys.argv[1] == "save":
             save()
         else:
