@@ -37,13 +37,16 @@ scenarios: test-packages .venv/installed-dev
 	$(SCENARIOS) tests/pxe tests/install tests/images tests/shells tests/usage
 	$(SCENARIOS) tests/lab/test_c3.py tests/lab/test_changes.py tests/lab/test_environment.py tests/lab/test_job_ssh.py \
 		tests/lab/test_idev.py tests/lab/test_policy.py tests/lab/test_scheduling.py tests/lab/test_jails.py \
+		tests/lab/test_sssd.py tests/lab/test_protected.py \
 		tests/lab/test_verify.py::test_a_healthy_lab_passes \
 		tests/lab/test_nat.py::test_without_forwarding_login_reaches_slurm_but_no_compute_node \
 		tests/lab/test_users.py::test_a_user_arrives_leaves_and_returns
+	$(SCENARIOS) tests/logins -k 'not kubernetes'
 	$(SCENARIOS) tests/metal/test_first_boot.py
 
 test-all: test
-	for suite in ssh bmc pxe install images shells usage lab metal; do pytest -q tests/$$suite || exit 1; done
+	@scripts/install-kubernetes
+	for suite in ssh bmc pxe install images shells usage lab logins metal; do pytest -q tests/$$suite || exit 1; done
 
 benchmarks: .venv/installed-dev .venv/peers
 	@scripts/install-packages benchmark
@@ -58,6 +61,7 @@ benchmarks: .venv/installed-dev .venv/peers
 	python -m benchmarks.startup
 	python -m benchmarks.jobs
 	python -m benchmarks.jails
+	python -m benchmarks.logins
 	python -m benchmarks.usage
 
 lab-packages test-packages: %-packages:
