@@ -20,7 +20,7 @@ def test_a_user_arrives_leaves_and_returns(lab, restored, tmp_path):
     entry = {"uid": 2100, "name": name, "keys": [key.with_suffix(".pub").read_text().strip()]}
 
     def arrive(file):
-        file["user_groups"] = {"project": {"gid": 3000}}
+        file["user_groups"]["project"] = {"gid": 3000}
         file["users"]["zoe"] = {**entry, "groups": ["project"], "admin": True}
 
     def log_in(command):
