@@ -15,7 +15,8 @@ def scheduler(lab):
         yield Scheduler(fleet, "sdb")
     for node in NODES:
         lab.ssh("sdb", f"scontrol update NodeName={node} State=RESUME", check=False)
-        lab.wait_until("sdb", f"sinfo -h -n {node} -o %T | grep -qx idle")
+        # Asked about one node, Slurm repeats the counts of its last full listing.
+        lab.wait_until("sdb", f"sinfo -hN -o '%N %T' | grep -qx '{node} idle'")
 
 
 @pytest.mark.slow

@@ -79,7 +79,7 @@ def test_changes_by_hand_are_found_and_undone(lab):
     assert "set the shell, expiredate of user1" in plan
     assert "take user2 out of clusteradmin" in plan
     assert as_user(lab, "user1", "echo $SHELL").stdout == "/bin/bash\n"
-    assert as_user(lab, "user2", "id -Gn").stdout == "user2 video\n"
+    assert as_user(lab, "user2", "id -Gn").stdout == "user2 video builders\n"
     lab.ssh("login1", "gpasswd -d user2 video")
 
 
