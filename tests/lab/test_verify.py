@@ -56,7 +56,7 @@ def full_node(lab):
         yield
     finally:
         lab.ssh("sdb", f"scancel {job}")
-        lab.wait_until("sdb", f"sinfo -h -n {NODE} -o %T | grep -x idle")
+        lab.wait_until("sdb", f"sinfo -hN -o '%N %T' | grep -x '{NODE} idle'")
 
 
 def test_a_healthy_lab_passes(lab, tmp_path):
