@@ -4,7 +4,10 @@ import json
 import shlex
 from contextlib import contextmanager
 
+import yaml
+
 from clustertool.lab.layout import place_of
+from clustertool.resources import ROLES
 from tests.support.kubernetes import Kubernetes
 from tests.support.lab import Lab
 from tests.support.logins import Site, add_test_brokers, eventually
@@ -25,18 +28,25 @@ def move_to_kubernetes(document):
     logins["classes"]["monitoring"]["tolerations"] = [{"key": "production", "value": "only"}]
 
 
+def _set_kubeconfig(lab, text):
+    lab._run(["clustertool", "secret", "set", "kubeconfig"], True, 60, text)
+
+
 @contextmanager
 def on_kubernetes(folder):
     lab = Lab.copy_of("logins", folder / "cluster")
     lab.edit(move_to_kubernetes)
     try:
-        lab.up()
+        # A site's nodes run before Kubernetes comes; in a container, chronyd can't start after it.
+        _set_kubeconfig(lab, "none yet")
+        roles = (each["role"] for each in yaml.safe_load((ROLES / "order.yml").read_text()))
+        lab.deploy(
+            "--roles", ",".join(role for role in roles if not role.startswith(("logins", "kubernetes")))
+        )
         place = place_of(lab.cluster)
         hosts = {name: (place.container(name), address) for name, address in HOSTS.items()}
         with Kubernetes(folder / "kubernetes", hosts) as kubernetes:
-            lab._run(
-                ["clustertool", "secret", "set", "kubeconfig"], True, 60, kubernetes.kubeconfig.read_text()
-            )
+            _set_kubeconfig(lab, kubernetes.kubeconfig.read_text())
             lab.deploy()
             yield KubernetesSite(lab, kubernetes)
     finally:
