@@ -13,8 +13,8 @@ from clustertool.model.protected import job_nodes
 from clustertool.model.sections.storage import FileSystem
 from clustertool.model.selection import EVERY_NODE
 from clustertool.model.storage import NFS_TYPES
+from clustertool.node.boot import image_store
 
-IMAGES = "/srv/clustertool/images"
 READS, WRITES, WRITES_AS_ROOT = "reads", "writes", "writes as root"
 
 
@@ -119,7 +119,7 @@ class StorageView:
             exports.append(Export(each.path or point, {key: _collapse(v) for key, v in clients.items()}))
         if name == cluster.keeper:
             diskless = [node.addresses[node.boot_network or ""] for node in machines if node.boot == "nfs"]
-            exports.append(Export(IMAGES, {READS: _collapse(diskless)} if diskless else {}))
+            exports.append(Export(image_store.HOME, {READS: _collapse(diskless)} if diskless else {}))
         return [export for export in exports if export.clients]
 
 
