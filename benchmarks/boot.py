@@ -10,13 +10,13 @@ The other ends when a batch job, queued beforehand, has made a file in its owner
 import argparse
 import shlex
 import statistics
-import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import nullcontext
 
 from clustertool.render.renderer import Renderer
 from clustertool.render.state import Known
 from tests.support.jobs import as_user, wait_for_end
+from tests.support.lab import deployed_example
 from tests.support.metal import BOOT_SECONDS, MetalLab
 
 AWAIT_GREETING = """\
@@ -85,13 +85,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--lab", help="use this deployed copy of inventories/metal, and leave it up")
     options = parser.parse_args()
-    with ExitStack() as stack:
-        if options.lab:
-            lab = MetalLab(options.lab)
-        else:
-            lab = MetalLab.copy_of("metal", stack.enter_context(tempfile.TemporaryDirectory()))
-            stack.callback(lab.down)
-            lab.deploy()
+    with nullcontext(MetalLab(options.lab)) if options.lab else deployed_example("metal", MetalLab) as lab:
         rounds = []
         for _ in range(options.repeats):
             rounds.append((to_sshd(lab, options.node), *to_job(lab, options.node)))

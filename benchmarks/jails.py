@@ -6,11 +6,10 @@ python -m benchmarks.jails [--repeats 9] [--lab FOLDER]
 import argparse
 import statistics
 import sys
-import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import nullcontext
 
-from tests.support.lab import Lab
+from tests.support.lab import Lab, deployed_example
 
 NODE = "login1"
 CLONE_TARGET = 1.0
@@ -30,13 +29,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--lab", metavar="FOLDER", help="a copy of the example that is deployed already")
     options = parser.parse_args()
-    with ExitStack() as stack:
-        if options.lab:
-            lab = Lab(options.lab)
-        else:
-            lab = Lab.copy_of("lab", stack.enter_context(tempfile.TemporaryDirectory()))
-            stack.callback(lab.down)
-            lab.deploy()
+    with nullcontext(Lab(options.lab)) if options.lab else deployed_example("lab") as lab:
         started = time.monotonic()
         lab.clustertool("jail", "refresh", "open")
         print(f"refresh {time.monotonic() - started:6.1f} s")

@@ -7,12 +7,11 @@ Runs on inventories/lab, which it starts and removes, or on the lab in FOLDER.
 
 import argparse
 import statistics
-import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import nullcontext
 
 from tests.support.jobs import Terminal, clear_queue, wait_for_empty_queue
-from tests.support.lab import Lab
+from tests.support.lab import Lab, deployed_example
 
 NODE = "nid00001"
 HOOKS = "/usr/local/libexec/clustertool"
@@ -66,13 +65,9 @@ def main() -> None:
     parser.add_argument("--lab")
     parser.add_argument("--repeats", type=int, default=20)
     options = parser.parse_args()
-    with ExitStack() as stack:
+    with nullcontext(Lab(options.lab)) if options.lab else deployed_example("lab") as lab:
         if options.lab:
-            lab = Lab(options.lab)
-        else:
-            lab = Lab.copy_of("lab", stack.enter_context(tempfile.TemporaryDirectory()))
-            stack.callback(lab.down)
-        lab.deploy()
+            lab.deploy()
         measure(lab, options.repeats)
 
 

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -118,6 +119,18 @@ class Lab:
         )
         assert not check or done.returncode == 0, _describe(done)
         return done
+
+
+@contextmanager
+def deployed_example(inventory, kind=Lab):
+    """A copy of an example, which is removed afterwards."""
+    with tempfile.TemporaryDirectory() as folder:
+        lab = kind.copy_of(inventory, folder)
+        try:
+            lab.deploy()
+            yield lab
+        finally:
+            lab.down()
 
 
 class LabTurns:
